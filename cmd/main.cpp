@@ -1,0 +1,53 @@
+#include "command.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace {
+
+struct Command {
+    std::string_view name;
+    std::string_view summary;
+    int (*run)(const prof::Arguments &);
+    int failure_status;
+};
+
+constexpr Command commands[] = {
+    {"collect", "Run a program and record an experiment", prof::run_collect, 125},
+    {"display", "Show or export experiments", prof::run_display, 2},
+    {"compare", "Find the function that got slower", prof::run_compare, 2},
+};
+
+void print_usage(std::FILE *out) {
+    fmt::print(out, "prof: a profiler for native Linux programs\n\nUsage: prof COMMAND ...\n\n");
+    for (const Command &command : commands)
+        fmt::print(out, "  {:<10}{}\n", command.name, command.summary);
+    fmt::print(out,
+               "\nExample:\n  prof collect -o exp ./app\n  prof display exp --functions\n\n"
+               "`prof COMMAND --help` lists the options; `prof --version` gives the version.\n");
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+    const std::string_view name = argc > 1 ? argv[1] : "";
+    if (name == "--version") {
+        fmt::print("prof {}\n", PROF_VERSION);
+        return 0;
+    }
+    if (name.empty() || name == "--help" || name == "-h" || name == "help") {
+        print_usage(name.empty() ? stderr : stdout);
+        return name.empty() ? 2 : 0;
+    }
+    const auto *command = std::ranges::find(commands, name, &Command::name);
+    if (command == std::end(commands)) {
+        fmt::print(stderr, "prof: unknown command '{}'; use collect, display or compare\n", name);
+        return 2;
+    }
+    try {
+        return command->run({argv + 2, argv + argc});
+    } catch (const std::exception &error) {
+        fmt::print(stderr, "prof {}: {}\n", name, error.what());
+        return command->failure_status;
+    }
+}

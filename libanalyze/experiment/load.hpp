@@ -1,0 +1,25 @@
+// Reads experiments into the model.
+#pragma once
+
+#include "model/profile.hpp"
+
+#include <functional>
+
+namespace prof {
+
+/// Told what is being done and how far along it is, from 0 to 1.
+using Progress = std::function<void(std::string_view task, double done)>;
+
+struct LoadOptions {
+    /// Keep each row's time. Otherwise equal rows are summed as they are read, which is smaller.
+    bool keep_times = false;
+    std::vector<std::string> debug_directories;
+    bool use_debuginfod = false;
+    Progress progress; ///< May be empty.
+};
+
+/// Sums the experiments. What is damaged becomes a warning; throws `Error` if a path is no
+/// experiment, is from a newer format, or has nothing that can be read.
+Profile load_experiments(const std::vector<std::string> &paths, const LoadOptions &options);
+
+} // namespace prof

@@ -1,0 +1,84 @@
+// The program's side of a profile: modules, functions, places in them, and stacks of places.
+#pragma once
+
+#include "model/id.hpp"
+
+#include <string>
+
+namespace prof {
+
+struct Module {
+    std::string name;        ///< The file's name without its folder, or `[vdso]`, `[generated]`.
+    std::string path;        ///< Where it was when it was recorded.
+    std::string build_id;    ///< Lower-case hex; may be empty.
+    uint64_t file_bytes = 0; ///< With `modified_ns`, identifies a file that has no build ID.
+    uint64_t modified_ns = 0;
+    std::string archived_path; ///< The experiment's own copy, if it has one.
+    bool is_main_program = false;
+};
+using ModuleId = Id<Module>;
+
+struct SourceFile {
+    std::string path;
+    std::string digest; ///< Of its content when the experiment was finalized; may be empty.
+    std::string archived_path;
+};
+using FileId = Id<SourceFile>;
+
+/// One source-level function of one module, with its clones, cold parts and inlined copies.
+/// Rows such as `<unsampled>` are functions without a module.
+struct Function {
+    std::string name; ///< Short.
+    std::string full_name;
+    std::string mangled_name;
+    std::vector<std::string> aliases; ///< Other functions that the linker merged with this one.
+    ModuleId module;
+    FileId file;
+    uint32_t line = 0;
+};
+using FunctionId = Id<Function>;
+
+struct SourceLine {
+    FunctionId function;
+    FileId file;
+    uint32_t line = 0; ///< 0 when unknown.
+};
+
+/// One instruction, or a stand-in such as `<unsampled>`.
+struct Location {
+    ModuleId module;
+    uint64_t address = 0; ///< The ELF address; for a caller, one inside its call instruction.
+    /// Never empty. Innermost first: all but the last are inlined, and each later entry holds the
+    /// line that calls the one before.
+    std::vector<SourceLine> lines;
+    /// The ELF addresses of the symbol that holds it; both 0 when unknown.
+    uint64_t symbol_start = 0, symbol_end = 0;
+};
+using LocationId = Id<Location>;
+
+/// Stacks form a tree, parents before children: a stack is its leaf's node. One whose walk ended
+/// early has `<truncated>` as its root.
+struct StackNode {
+    Id<StackNode> parent;
+    LocationId location;
+};
+using StackId = Id<StackNode>;
+
+/// Machine code that has no file, kept for disassembly.
+struct GeneratedCode {
+    FunctionId function;
+    uint64_t address = 0;
+    std::string bytes;
+};
+
+/// The names of the functions that stand for what could not be attributed.
+namespace stand_in {
+inline constexpr char unsampled[] = "<unsampled>"; ///< CPU time that no sample covers.
+inline constexpr char truncated[] = "<truncated>"; ///< The unknown callers of a broken walk.
+inline constexpr char elided[] = "<elided>";       ///< The middle of a very deep stack.
+inline constexpr char collector[] = "<collector>";
+inline constexpr char lost[] = "<lost>";   ///< Its stack could not be stored.
+inline constexpr char other[] = "<other>"; ///< The rest of a total, such as unexplained waiting.
+} // namespace stand_in
+
+} // namespace prof

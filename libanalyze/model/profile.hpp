@@ -1,0 +1,118 @@
+// The one model: rows of a stack, a context and named values. No view knows how it was recorded.
+#pragma once
+
+#include "model/code.hpp"
+#include "model/execution.hpp"
+
+#include <string_view>
+
+namespace prof {
+
+enum class Unit { count, nanoseconds, bytes };
+
+struct Metric {
+    /// Only `sum` metrics add up to totals. The others, such as the longest call, describe the
+    /// leaf function of their row, and 0 means that there is no value.
+    enum class Fold { sum, minimum, maximum };
+    std::string name;
+    std::string description;
+    Unit unit = Unit::count;
+    Fold fold = Fold::sum;
+    bool exact = false;   ///< Counted, and so free of sampling and timing noise.
+    bool primary = false; ///< The best one of its kind to show first.
+};
+using MetricId = Id<Metric>;
+
+struct Label {
+    std::string key, value;
+    bool operator==(const Label &) const = default;
+};
+
+/// Whose row it is, and what it was about. Keys in use: `region` (one for each open region,
+/// outermost first), `lock`, `wait` (`contention` or `idle`), `file` and `owner` (`runtime` for
+/// memory that libc and libstdc++ keep by design).
+struct Context {
+    ThreadId thread; ///< Never none.
+    std::vector<Label> labels;
+};
+using ContextId = Id<Context>;
+
+/// Rows that have the same metrics, stored by column. A metric may be in several tables.
+struct Table {
+    std::vector<MetricId> metrics;
+    std::vector<StackId> stacks; ///< Never none.
+    std::vector<ContextId> contexts;
+    std::vector<int64_t> times;               ///< Empty when the rows are sums over time.
+    std::vector<std::vector<int64_t>> values; ///< `values[i][row]` belongs to `metrics[i]`.
+
+    size_t size() const { return stacks.size(); }
+};
+
+/// A level of one process over time, such as the size of its heap.
+struct Gauge {
+    std::string name;
+    Unit unit = Unit::count;
+    ProcessId process;
+    std::vector<int64_t> times, values;
+};
+
+/// One instance of a region. Timed rows belong to it by their thread and time.
+struct RegionFrame {
+    uint64_t number = 0; ///< The N of `NAME#N`: from 1 in each process.
+    ThreadId thread;
+    int64_t start = 0, end = 0;
+    std::vector<std::string> annotations;
+    std::vector<Table> detail; ///< Its part of the summed tables, nested instances included.
+};
+
+/// All instances of one name in one process.
+struct Region {
+    struct Bucket {
+        int64_t shortest_ns = 0, longest_ns = 0;
+        uint64_t count = 0;
+    };
+    std::string name;
+    ProcessId process;
+    uint64_t count = 0;
+    int64_t total_ns = 0, longest_ns = 0;
+    std::vector<Bucket> histogram; ///< Of all instances, ascending, without empty buckets.
+    std::vector<RegionFrame>
+        frames; ///< Those kept in detail, by number; may be fewer than `count`.
+};
+
+struct Profile {
+    IdVector<Module> modules;
+    IdVector<SourceFile> files;
+    IdVector<Function> functions;
+    IdVector<Location> locations;
+    IdVector<StackNode> stacks;
+    std::vector<GeneratedCode> generated_code;
+
+    IdVector<Launch> launches;
+    IdVector<Process> processes;
+    IdVector<Thread> threads;
+    IdVector<Context> contexts;
+
+    IdVector<Metric> metrics; ///< Starts with `cpu`, `cpu_system` and `samples`.
+    std::vector<Table> tables;
+
+    std::vector<Usage> usage; ///< By time, like `marks`.
+    std::vector<Mark> marks;
+    std::vector<Gauge> gauges;
+    std::vector<Region> regions;
+
+    std::vector<Warning> warnings;
+    uint64_t lost_events = 0;
+
+    /// None if it was not recorded.
+    MetricId find_metric(std::string_view name) const {
+        for (const MetricId id : metrics.ids())
+            if (metrics[id].name == name)
+                return id;
+        return {};
+    }
+};
+
+inline constexpr MetricId cpu_metric{0}, cpu_system_metric{1}, samples_metric{2};
+
+} // namespace prof

@@ -1,0 +1,67 @@
+// Names the addresses of one module. It hides libdw and the demangler from everything else.
+#pragma once
+
+#include "model/code.hpp"
+#include "model/execution.hpp"
+
+#include <memory>
+#include <string_view>
+
+namespace prof {
+
+struct SymbolOptions {
+    std::vector<std::string> debug_directories;
+    bool use_debuginfod = false;
+};
+
+/// Plain data that stands alone, so that an experiment can store it.
+struct ResolvedFrame {
+    /// Mangled, without clone or cold suffixes. For stripped code, `MODULE+0xSTART`.
+    std::string symbol;
+    /// Only where the symbol cannot give it: the qualified name from the debug data.
+    std::string source_name;
+    /// Tells apart local functions of one name: the same for all copies of one function, and
+    /// empty for a global one.
+    std::string scope;
+    std::string declared_file;
+    uint32_t declared_line = 0;
+    std::string file; ///< Of the instruction, or of the call to the frame before.
+    uint32_t line = 0;
+};
+
+struct ResolvedAddress {
+    std::vector<ResolvedFrame> frames; ///< Never empty. Innermost first; the last is not inlined.
+    std::vector<std::string> aliases;  ///< Symbols that the linker merged with the last frame's.
+    uint64_t symbol_start = 0, symbol_end = 0;
+};
+
+/// For one thread at a time. Reads lazily. Never throws over a missing, changed or damaged file:
+/// it then names addresses `MODULE+0xADDRESS` and has a warning.
+class Symbolizer {
+public:
+    /// Takes the archived copy or the recorded path, and only if it is the file that was recorded.
+    /// `image` is the ELF image of a module that has no file.
+    Symbolizer(const Module &module, const SymbolOptions &options, std::string_view image = {});
+    ~Symbolizer();
+    Symbolizer(const Symbolizer &) = delete;
+    Symbolizer &operator=(const Symbolizer &) = delete;
+
+    /// Whether the recorded file was found.
+    bool is_usable() const;
+    bool has_debug_data() const;
+
+    /// One answer for each ELF address, in the same order.
+    std::vector<ResolvedAddress> resolve(const std::vector<uint64_t> &addresses);
+    /// The global variable at an ELF address, demangled, as `name` or `name+8`; empty if none.
+    std::string variable_at(uint64_t address);
+    /// The machine code between two ELF addresses; empty if it cannot be read.
+    std::string code(uint64_t start, uint64_t end);
+
+    std::vector<Warning> warnings() const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+} // namespace prof

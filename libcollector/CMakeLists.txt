@@ -1,0 +1,43 @@
+add_library(prof_format INTERFACE)
+target_include_directories(prof_format INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+
+# For code that runs in someone else's process: it needs libc alone, and calls nothing that the
+# source does not name.
+add_library(prof_guest INTERFACE)
+target_link_libraries(prof_guest INTERFACE prof_format)
+target_include_directories(prof_guest INTERFACE include)
+target_compile_options(prof_guest INTERFACE
+    -O2 -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -fno-exceptions -fno-rtti -fno-plt
+    -fno-threadsafe-statics -fno-stack-protector -fasynchronous-unwind-tables -fno-builtin
+    -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS -Wno-ignored-attributes)
+
+function(prof_add_preload_library name)
+    add_library(${name} SHARED ${ARGN})
+    target_link_libraries(${name} PRIVATE prof_guest)
+    # The C driver, so that libstdc++ stays out of the target.
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C SKIP_BUILD_RPATH ON)
+    target_link_options(${name} PRIVATE -Wl,-z,now,-z,defs,-z,nodelete,--as-needed,-Bsymbolic-functions)
+    install(TARGETS ${name} LIBRARY DESTINATION ${PROF_LIBRARY_DIR})
+endfunction()
+set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+
+prof_find_sources(sigsafe_sources sigsafe)
+add_library(prof_sigsafe OBJECT ${sigsafe_sources})
+target_link_libraries(prof_sigsafe PRIVATE prof_guest)
+
+prof_find_sources(runtime_sources runtime)
+prof_add_preload_library(prof-collector ${runtime_sources} $<TARGET_OBJECTS:prof_sigsafe>)
+# Start before every other library's constructor, to sample those too and hide the handoff from them.
+target_link_options(prof-collector PRIVATE -Wl,-z,initfirst)
+
+# Each folder of kinds/ that has sources is a preload library of its own.
+file(GLOB kinds CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kinds kinds/*)
+foreach(kind IN LISTS kinds)
+    prof_find_sources(kind_sources kinds/${kind})
+    if(kind_sources)
+        prof_add_preload_library(prof-${kind} ${kind_sources})
+        target_link_libraries(prof-${kind} PRIVATE prof-collector)
+    endif()
+endforeach()
+
+include(include/api.cmake OPTIONAL)

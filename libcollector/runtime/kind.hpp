@@ -1,0 +1,71 @@
+// What a kind of data, or the API, needs from the runtime. With sigsafe/rows.hpp, it is all.
+#pragma once
+
+#include "sigsafe/session.hpp"
+
+namespace prof::collector {
+
+/// Any callback may be null. Each runs on the thread concerned, inside a `Hook`.
+struct KindCallbacks {
+    /// Not called for threads that began before `register_kind`.
+    void (*thread_started)(ThreadState &thread);
+    /// After the thread's TLS and key destructors.
+    void (*thread_ending)(ThreadState &thread);
+    /// In a fork child, where `thread` is the only one. Every id and record from before is void.
+    void (*forked)(ThreadState &thread);
+    /// Before exit, `_exit` or exec, and so possibly in a signal handler. An exec may fail, and
+    /// other threads may still run, so recording can go on afterwards.
+    void (*image_ending)(ThreadState &thread);
+};
+
+/// `callbacks` must stay valid. Safe at any time, but call it once.
+PROF_EXPORT void register_kind(const KindCallbacks &callbacks);
+
+/// Sets up a thread that the collector did not see start. Null if it is past its end.
+PROF_EXPORT ThreadState *adopt_thread();
+
+/// Whether a hook that began at `thread.hook_frame` was left by a jump, given that another is now
+/// starting at `frame`.
+PROF_EXPORT bool was_hook_abandoned(const ThreadState &thread, uintptr_t frame);
+
+/// Marks a stretch of the collector's own work in the program's thread. Samples that land in it go
+/// to `<collector>`. Keep it out of the real call that an interposer wraps.
+class Hook {
+public:
+    Hook() {
+        if (!is_active())
+            return;
+        ThreadState *thread = this_thread != nullptr ? this_thread : adopt_thread();
+        const auto frame = reinterpret_cast<uintptr_t>(this);
+        if (thread == nullptr || (thread->hook_frame != 0 && !was_hook_abandoned(*thread, frame)))
+            return;
+        thread_ = thread;
+        thread->hook_frame = frame;
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
+    ~Hook() {
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        if (thread_ != nullptr)
+            thread_->hook_frame = 0;
+    }
+    Hook(const Hook &) = delete;
+    Hook &operator=(const Hook &) = delete;
+
+    /// Null without `prof`, after recording has ended, and when this hook interrupted another.
+    /// Pauses are the caller's concern: see `is_recording`.
+    ThreadState *thread() const { return thread_; }
+
+private:
+    ThreadState *thread_ = nullptr;
+};
+
+// Steering, for the API. Each does nothing unless `is_active`.
+
+PROF_EXPORT void set_process_paused(bool paused);
+PROF_EXPORT void set_thread_paused(bool paused);
+/// Logs a mark and a snapshot of the process's use of resources. Async-signal-safe.
+PROF_EXPORT void log_mark(const char *label, size_t length);
+/// For good, in this process and in children that it starts later.
+PROF_EXPORT void end_recording();
+
+} // namespace prof::collector

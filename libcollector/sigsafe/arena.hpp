@@ -1,0 +1,18 @@
+// The collector's own memory. All of it is zeroed, costs nothing until touched, and is copied by
+// fork. Safe in any thread and in signal handlers. Every function returns null when memory is out.
+#pragma once
+
+#include "sigsafe/export.hpp"
+
+#include <cstddef>
+
+namespace prof::collector {
+
+/// Whole pages, for what is large or is given back.
+PROF_EXPORT void *map_pages(size_t bytes);
+PROF_EXPORT void unmap_pages(void *pages, size_t bytes);
+
+/// A 16-byte aligned block that lasts as long as the process.
+PROF_EXPORT void *allocate_forever(size_t bytes);
+
+} // namespace prof::collector

@@ -1,0 +1,46 @@
+// The state of this process's recording.
+#pragma once
+
+#include "sigsafe/thread_state.hpp"
+
+#include <atomic>
+
+namespace prof::collector {
+
+/// Fills `frames`, leaf first, from the thread's shadow stack. `leaf` is the interrupted
+/// instruction, or 0 in a hook. Runs in signal handlers.
+using ShadowWalker = Walk (*)(ThreadState &thread, uintptr_t leaf, format::Frame *frames);
+
+struct Session {
+    /// Points into a page that the kernel zeroes in any fork child, even that of a raw clone, so
+    /// that it cannot write into its parent's records. False once recording has ended for good.
+    std::atomic<bool> *active;
+    format::FileHeader *file;
+    format::Settings settings;
+    format::ProcessRecord *process;
+    uint32_t pid;
+    std::atomic<bool> paused; ///< Before the toggles of `Shared` are applied.
+    ShadowWalker shadow_walker;
+};
+extern PROF_EXPORT Session session;
+
+inline bool is_active() {
+    return session.active->load(std::memory_order_relaxed);
+}
+
+inline bool is_toggled() {
+    return (__atomic_load_n(&session.file->shared.toggles, __ATOMIC_RELAXED) & 1) != 0;
+}
+
+/// Only while `is_active`.
+inline bool is_process_paused() {
+    return session.paused.load(std::memory_order_relaxed) != is_toggled() ||
+           __atomic_load_n(&session.file->shared.outside_window, __ATOMIC_RELAXED) != 0;
+}
+
+/// Whether what the thread does now belongs in the profile. Only while `is_active`.
+inline bool is_recording(const ThreadState &thread) {
+    return !thread.paused && !is_process_paused();
+}
+
+} // namespace prof::collector

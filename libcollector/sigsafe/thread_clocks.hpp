@@ -1,0 +1,29 @@
+// The sources of one thread's samples.
+#pragma once
+
+#include "format/layout.hpp"
+
+namespace prof::collector {
+
+/// A perf event that lives on in one mapped page, its descriptor closed.
+struct PerfEvent {
+    void *page;
+    int signal_fd; ///< The stale number that its signals carry.
+};
+
+struct ThreadClocks {
+    PerfEvent user_time;
+    PerfEvent counters[format::max_counters];
+    int timer;
+    bool has_timer;
+    bool in_first_period;
+    uint32_t ticks;
+    uint64_t period_ns;
+    uint64_t accounted_cpu_ns; ///< The thread's clock when it was last added to its record.
+    uint64_t tick_cpu_ns, tick_total_ns, tick_user_ns; ///< The clocks at the last tick.
+    uint64_t owed_cpu_ns, owed_system_ns;              ///< Not yet in any sample.
+    uint64_t due_ns;     ///< How much must be owed before the timer takes a sample.
+    uint64_t rest_until; ///< No walk before this time, after one that was very long.
+};
+
+} // namespace prof::collector

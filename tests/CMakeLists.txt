@@ -1,0 +1,44 @@
+find_package(doctest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_library(doctest_main OBJECT unit/main.cpp)
+target_link_libraries(doctest_main PUBLIC doctest::doctest)
+target_include_directories(doctest_main PUBLIC unit)
+target_compile_definitions(doctest_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+    PROF_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+# Tests are run once, so their build time matters more than their speed.
+target_compile_options(doctest_main PUBLIC -O0)
+
+# One doctest suite for each folder of unit/, which mirrors the sources.
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
+foreach(suite IN LISTS suites)
+    prof_find_sources(sources unit/${suite})
+    if(NOT sources)
+        continue()
+    endif()
+    add_executable(unit_${suite} ${sources})
+    add_test(NAME unit.${suite} COMMAND unit_${suite})
+    if(suite MATCHES "^(sigsafe|unwind|kinds)$")
+        target_link_libraries(unit_${suite} PRIVATE doctest_main prof_sigsafe prof_format)
+        set_tests_properties(unit.${suite} PROPERTIES LABELS collector)
+    else()
+        target_link_libraries(unit_${suite} PRIVATE doctest_main prof_analyze)
+        set_tests_properties(unit.${suite} PROPERTIES LABELS analyzer)
+    endif()
+endforeach()
+
+# End-to-end tests drive the built `prof` as a user would.
+file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(script IN LISTS scripts)
+    string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${script})
+    add_test(NAME e2e.${name} COMMAND Python3::Interpreter -B ${script})
+    set_tests_properties(e2e.${name} PROPERTIES LABELS e2e TIMEOUT 900
+        ENVIRONMENT PROF_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77)
+endforeach()
+
+# Fuzzers and benchmarks bring their own build rules.
+file(GLOB extras CONFIGURE_DEPENDS fuzz/*.cmake bench/*.cmake unit/*/*.cmake)
+foreach(extra IN LISTS extras)
+    include(${extra})
+endforeach()

@@ -1,0 +1,142 @@
+"""Shared by the end-to-end tests: building programs, and running `prof` as an ordinary user.
+
+Run one file with `PROF_BUILD=build python3 tests/e2e/test_NAME.py [CASE]`.
+"""
+
+import atexit
+import functools
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent.parent
+ROOT = TESTS.parent
+BUILD = Path(os.environ.get("PROF_BUILD", ROOT / "build")).resolve()
+NOBODY = 65534
+SKIPPED_STATUS = 77
+
+os.umask(0o022)
+SCRATCH = Path(tempfile.mkdtemp(prefix="prof-test-"))
+SCRATCH.chmod(0o755)
+atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
+
+# A copy, because an ordinary user may have no way into root's build folder.
+for part in ("bin", "lib"):
+    shutil.copytree(BUILD / part, SCRATCH / "prefix" / part)
+PROF = SCRATCH / "prefix/bin/prof"
+
+
+def user_options():
+    """Arguments for `subprocess` that give up root."""
+    return {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+
+
+def user_environment(**extra):
+    return {
+        "PATH": "/usr/local/bin:/usr/bin:/bin",
+        "LANG": "C.UTF-8",
+        "HOME": "/nonexistent",
+        **extra,
+    }
+
+
+def run(command, *, cwd=None, env=None, status=0, timeout=120, as_root=False, **options):
+    """Runs a command as an ordinary user, and checks its exit status unless that is None."""
+    options = (
+        {"text": True, "errors": "replace", **options} if options.get("text", True) else options
+    )
+    done = subprocess.run(
+        [str(word) for word in command],
+        cwd=cwd or SCRATCH,
+        env=user_environment(**(env or {})),
+        capture_output=True,
+        timeout=timeout,
+        check=False,
+        **({} if as_root else user_options()),
+        **options,
+    )
+    if status is not None and done.returncode != status:
+        raise AssertionError(
+            f"{command} gave status {done.returncode}, not {status}:\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}"
+        )
+    return done
+
+
+@functools.cache
+def build(source, *flags, compiler=None, name=None):
+    """Compiles a file under tests/ with `-O2 -g`, once for each set of arguments."""
+    path = TESTS / source
+    compiler = compiler or {".cpp": "g++", ".f90": "gfortran"}.get(path.suffix, "gcc")
+    key = hashlib.sha256(repr((source, flags, compiler)).encode()).hexdigest()[:8]
+    program = SCRATCH / key / (name or path.stem)
+    program.parent.mkdir(exist_ok=True)
+    includes = [f"-I{TESTS / 'stress'}", f"-I{ROOT / 'libcollector/include'}"]
+    command = [compiler, "-O2", "-g", *includes, path, "-o", program, *flags]
+    subprocess.run(command, check=True, cwd=program.parent)
+    return program
+
+
+@functools.cache
+def clocks():
+    """The clocks that an ordinary user has here."""
+    folder = tempfile.mkdtemp(dir=SCRATCH)
+    os.chmod(folder, 0o777)
+    tried = run([PROF, "collect", "--clock", "perf", "true"], cwd=folder, status=None)
+    return ("perf", "timer") if tried.returncode == 0 else ("timer",)
+
+
+def row(report, name, view="functions"):
+    """The one row of a view that has this name."""
+    rows = [found for found in report[view] if found["name"] == name]
+    assert len(rows) == 1, (
+        f"{len(rows)} rows named {name} in {[r['name'] for r in report[view]][:40]}"
+    )
+    return rows[0]
+
+
+def warning_codes(report):
+    return {warning["code"] for warning in report["quality"]["warnings"]}
+
+
+class ProfTest(unittest.TestCase):
+    """Each test has a folder of its own, `self.work`, in which commands run."""
+
+    def setUp(self):
+        self.work = Path(tempfile.mkdtemp(dir=SCRATCH))
+        self.work.chmod(0o777)
+
+    def prof(self, *arguments, **options):
+        return run([PROF, *arguments], cwd=self.work, **options)
+
+    def collect(self, *arguments, **options):
+        """Records into `exp`, replacing the one before."""
+        return self.prof("collect", "-O", "exp", *arguments, **options)
+
+    def report(self, *arguments, experiment="exp"):
+        return json.loads(self.prof("display", experiment, "--json", *arguments).stdout)
+
+    def need(self, *extras):
+        """Skips unless these programs or absolute paths exist. `scripts/test --all` fails instead."""
+        for extra in map(str, extras):
+            if not (os.path.exists(extra) if extra.startswith("/") else shutil.which(extra)):
+                if os.environ.get("PROF_TEST_ALL"):
+                    self.fail(f"{extra} is missing")
+                self.skipTest(f"{extra} is missing; scripts/test --all installs it")
+
+    def assert_near(self, got, truth, tolerance):
+        self.assertLessEqual(
+            abs(got - truth), tolerance * truth, f"{got} is not within {tolerance:.0%} of {truth}"
+        )
+
+
+def main():
+    result = unittest.main(exit=False, verbosity=2).result
+    if not result.wasSuccessful() or result.testsRun == 0:
+        sys.exit(1)
+    sys.exit(SKIPPED_STATUS if len(result.skipped) >= result.testsRun else 0)
