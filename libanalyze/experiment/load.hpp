@@ -2,13 +2,9 @@
 #pragma once
 
 #include "model/profile.hpp"
-
-#include <functional>
+#include "model/progress.hpp"
 
 namespace prof {
-
-/// Told what is being done and how far along it is, from 0 to 1.
-using Progress = std::function<void(std::string_view task, double done)>;
 
 struct LoadOptions {
     /// Keep each row's time. Otherwise equal rows are summed as they are read, which is smaller.

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "model/progress.hpp"
+
+#include <chrono>
+
+namespace prof {
+
+/// A bar on standard error, drawn only on a terminal and only once the work has taken a while.
+class ProgressBar {
+public:
+    ProgressBar();
+    ~ProgressBar() { clear(); }
+    ProgressBar(const ProgressBar &) = delete;
+    ProgressBar &operator=(const ProgressBar &) = delete;
+
+    void show(std::string_view task, double done);
+    /// Wipes the bar, so that other text can be printed.
+    void clear();
+    /// Calls `show`, for as long as this object lives.
+    Progress callback() {
+        return [this](std::string_view task, double done) { show(task, done); };
+    }
+
+private:
+    std::chrono::steady_clock::time_point next_drawing_;
+    bool is_terminal_;
+    bool is_drawn_ = false;
+};
+
+} // namespace prof
