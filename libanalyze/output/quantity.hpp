@@ -1,0 +1,25 @@
+// Numbers as people read them.
+#pragma once
+
+#include "model/profile.hpp"
+
+namespace prof {
+
+/// `1,643`
+std::string format_count(int64_t count);
+/// Three significant digits: `1.65 s`, `140 ms`, `22 ns`.
+std::string format_duration(int64_t ns);
+/// `512 B`, `1.50 MiB`
+std::string format_bytes(int64_t bytes);
+std::string format_quantity(int64_t value, Unit unit);
+
+/// For a column, whose values share the unit that suits the largest: `0.140 s` under `1.650 s`.
+std::string format_in_column(int64_t value, int64_t largest, Unit unit);
+
+/// `8.5%` for 0.085. Only a share of exactly 1 shows as `100%`.
+std::string format_share(double share);
+
+/// `ns`, `bytes` or `count`, as in JSON.
+std::string_view unit_name(Unit unit);
+
+} // namespace prof

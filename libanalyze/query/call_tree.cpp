@@ -1,0 +1,48 @@
+#include "query/call_tree.hpp"
+
+#include "query/pair_index.hpp"
+
+namespace prof {
+
+CallTree build_call_tree(const Profile &profile, const StackValues &sums) {
+    IdVector<StackNode, bool> is_used(profile.stacks.size());
+    for (StackId stack : sums.stacks)
+        for (; stack && !is_used[stack]; stack = profile.stacks[stack].parent)
+            is_used[stack] = true;
+
+    CallTree tree;
+    tree.node_of_stack.resize(profile.stacks.size());
+    PairIndex children;
+    for (const StackId stack : profile.stacks.ids()) {
+        if (!is_used[stack])
+            continue;
+        const StackNode &frame = profile.stacks[stack];
+        const std::vector<SourceLine> &lines = profile.locations[frame.location].lines;
+        CallNodeId node = frame.parent ? tree.node_of_stack[frame.parent] : CallNodeId{};
+        for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+            const CallNodeId child{children.number(node.index, line->function.index)};
+            if (child.index == tree.nodes.size())
+                tree.nodes.add({node, line->function, true});
+            tree.nodes[child].inlined &= line != lines.rbegin();
+            node = child;
+        }
+        tree.node_of_stack[stack] = node;
+    }
+    children = {};
+
+    tree.self = tree.total = ValueGrid(profile.metrics, tree.nodes.size());
+    for (size_t slot = 0; slot < sums.stacks.size(); slot++)
+        tree.self.add(tree.node_of_stack[sums.stacks[slot]].index, sums.values[slot]);
+    for (auto index = static_cast<uint32_t>(tree.nodes.size()); index-- > 0;) {
+        tree.total.add_sums(index, tree.self[index]);
+        if (const CallNodeId parent = tree.nodes[{index}].parent)
+            tree.total.add_sums(parent.index, tree.total[index]);
+    }
+    return tree;
+}
+
+CallTree build_call_tree(const Profile &profile) {
+    return build_call_tree(profile, sum_by_stack(profile, profile.tables));
+}
+
+} // namespace prof

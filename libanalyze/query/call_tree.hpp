@@ -1,0 +1,26 @@
+// Stacks merged by function, where the model's stacks are by instruction.
+#pragma once
+
+#include "query/values.hpp"
+
+namespace prof {
+
+struct CallNode {
+    Id<CallNode> parent;
+    FunctionId function;
+    bool inlined = false; ///< Into its parent, at every call site.
+};
+using CallNodeId = Id<CallNode>;
+
+/// Holds only the paths that lead to a value. Rows of the grids are at `CallNodeId::index`.
+struct CallTree {
+    IdVector<CallNode> nodes; ///< Parents before children. There may be several roots.
+    ValueGrid self, total;
+    IdVector<StackNode, CallNodeId> node_of_stack; ///< None for a stack that leads to no value.
+};
+
+/// Roots are the outermost functions; inlined functions have nodes.
+CallTree build_call_tree(const Profile &profile, const StackValues &sums);
+CallTree build_call_tree(const Profile &profile);
+
+} // namespace prof

@@ -1,0 +1,29 @@
+// Self and total cost, for functions or for any other way to name a frame.
+#pragma once
+
+#include "query/values.hpp"
+
+namespace prof {
+
+struct Costs {
+    ValueGrid self;  ///< Of the stacks that end there. Adds up to the totals.
+    ValueGrid total; ///< Of the stacks that pass there, each counted once.
+    /// Like `total`, but a stack counts each time that it passes: the sum over calls.
+    ValueGrid total_over_calls;
+};
+
+/// The key of a location's frame, `location.lines[frame]`: a row of the costs.
+using FrameKey = std::function<uint32_t(LocationId location, size_t frame)>;
+
+/// Takes time in proportion to the stack nodes in use, whatever their depth. `key_of` is asked
+/// once for each frame of each location in use, and its keys should be dense.
+Costs costs_by_key(const Profile &profile, const StackValues &sums, const FrameKey &key_of);
+
+/// Rows are at `FunctionId::index`.
+struct FunctionCosts : Costs {
+    IdVector<Function, bool> only_inlined;
+};
+FunctionCosts function_costs(const Profile &profile, const StackValues &sums);
+FunctionCosts function_costs(const Profile &profile);
+
+} // namespace prof

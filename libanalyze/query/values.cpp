@@ -1,0 +1,76 @@
+#include "query/values.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace prof {
+
+bool is_zero(Values values) {
+    return std::ranges::all_of(values, [](int64_t value) { return value == 0; });
+}
+
+ValueGrid::ValueGrid(const IdVector<Metric> &metrics, size_t rows) {
+    for (const Metric &metric : metrics)
+        folds_.push_back(metric.fold);
+    resize(rows);
+}
+
+void ValueGrid::resize(size_t rows) {
+    rows_ = rows;
+    cells_.resize(rows * folds_.size());
+}
+
+void ValueGrid::add(size_t row, Values values) {
+    for (uint32_t metric = 0; metric < folds_.size(); metric++)
+        add(row, MetricId{metric}, values[metric]);
+}
+
+void ValueGrid::add(size_t row, const Table &table, size_t table_row) {
+    for (size_t column = 0; column < table.metrics.size(); column++)
+        add(row, table.metrics[column], table.values[column][table_row]);
+}
+
+void ValueGrid::add_sums(size_t row, Values values) {
+    for (size_t metric = 0; metric < folds_.size(); metric++)
+        if (folds_[metric] == Metric::Fold::sum)
+            cells_[row * folds_.size() + metric] += values[metric];
+}
+
+std::vector<int64_t> totals_of(const Profile &profile) {
+    std::vector<int64_t> totals(profile.metrics.size());
+    for (const Table &table : profile.tables)
+        for (size_t column = 0; column < table.metrics.size(); column++)
+            if (const MetricId metric = table.metrics[column];
+                profile.metrics[metric].fold == Metric::Fold::sum)
+                totals[metric.index] += std::accumulate(table.values[column].begin(),
+                                                        table.values[column].end(), int64_t{0});
+    return totals;
+}
+
+StackValues sum_by_stack(const Profile &profile, std::span<const Table> tables) {
+    StackValues sums;
+    IdVector<StackNode, uint32_t> slots(profile.stacks.size(), StackId::none);
+    for (const Table &table : tables)
+        for (size_t row = 0; row < table.size(); row++)
+            if (uint32_t &slot = slots[table.stacks[row]];
+                slot == StackId::none &&
+                std::ranges::any_of(table.values, [&](auto &column) { return column[row] != 0; })) {
+                slot = static_cast<uint32_t>(sums.stacks.size());
+                sums.stacks.push_back(table.stacks[row]);
+            }
+    sums.values = ValueGrid(profile.metrics, sums.stacks.size());
+    for (const Table &table : tables)
+        for (size_t row = 0; row < table.size(); row++)
+            if (const uint32_t slot = slots[table.stacks[row]]; slot != StackId::none)
+                sums.values.add(slot, table, row);
+    return sums;
+}
+
+MetricId default_metric(const Profile &profile) {
+    for (const MetricId metric : profile.metrics.ids())
+        if (profile.metrics[metric].primary)
+            return metric;
+    return cpu_metric;
+}
+
+} // namespace prof
