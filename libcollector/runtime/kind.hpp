@@ -24,10 +24,6 @@ PROF_EXPORT void register_kind(const KindCallbacks &callbacks);
 /// Sets up a thread that the collector did not see start. Null if it is past its end.
 PROF_EXPORT ThreadState *adopt_thread();
 
-/// Whether a hook that began at `thread.hook_frame` was left by a jump, given that another is now
-/// starting at `frame`.
-PROF_EXPORT bool was_hook_abandoned(const ThreadState &thread, uintptr_t frame);
-
 /// Marks a stretch of the collector's own work in the program's thread. Samples that land in it go
 /// to `<collector>`. Keep it out of the real call that an interposer wraps.
 class Hook {

@@ -7,11 +7,9 @@
 
 #include "format/records.hpp"
 #include "sigsafe/export.hpp"
+#include "sigsafe/recording_file.hpp"
 
 namespace prof::collector {
-
-/// Maps the file's header. Null if that fails. `path` must stay valid. No descriptor is kept.
-format::FileHeader *open_recording(const char *path);
 
 /// Starts a new image: once after `open_recording`, and again in each fork child.
 void begin_image();

@@ -28,6 +28,13 @@ inline bool is_active() {
     return session.active->load(std::memory_order_relaxed);
 }
 
+/// How to walk where there is no shadow stack.
+inline format::Unwind table_method() {
+    return session.settings.unwind == format::Unwind::frame_pointers
+               ? format::Unwind::frame_pointers
+               : format::Unwind::cfi;
+}
+
 inline bool is_toggled() {
     return (__atomic_load_n(&session.file->shared.toggles, __ATOMIC_RELAXED) & 1) != 0;
 }

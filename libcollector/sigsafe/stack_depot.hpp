@@ -15,7 +15,7 @@ PROF_EXPORT uint32_t stack_id(const format::Frame *frames, const Walk &walk);
 /// Logs a stack that is `parent` and one more frame, under a new id. The caller avoids repeats.
 PROF_EXPORT uint32_t linked_stack_id(uint32_t parent, format::Frame frame);
 
-/// The record behind an id from `stack_id`, or null. It searches, so it is not for hot paths.
+/// The record behind an id from `stack_id`, or null.
 const format::StackRecord *find_stack(uint32_t id);
 
 struct DepotStatistics {

@@ -27,12 +27,13 @@ struct ThreadState {
     format::ThreadRecord *record;
     CounterTable *counters;
     ThreadClocks clocks;
+    uint64_t sampled_ns; ///< The weight of its samples so far.
 
     /// Whether the program's view of the sampling signal's mask bit differs from its companion's.
     bool mask_bit_differs;
     /// The sampling signal is really blocked, to keep one that was meant for the program pending.
     bool holds_program_signal;
-    stack_t program_signal_stack; ///< What the program gave to `sigaltstack`.
+    stack_t program_signal_stack; ///< What the program gave to `sigaltstack`; size 0 for none.
 
     /// Outlive the thread, so that their memory is reused. Their owners reset them.
     void *slots[static_cast<size_t>(Slot::count)];
@@ -40,6 +41,23 @@ struct ThreadState {
 
     void *&slot(Slot which) { return slots[static_cast<size_t>(which)]; }
 };
+
+/// The collector's signal stack lies just below each thread's state. It is roomy because the
+/// program's own SA_ONSTACK handlers run on it where the program has no alternate stack.
+inline constexpr size_t signal_stack_bytes = 256 * 1024;
+
+inline StackBounds signal_stack_of(const ThreadState &thread) {
+    const auto high = reinterpret_cast<uintptr_t>(&thread);
+    return {high - signal_stack_bytes, high};
+}
+
+inline bool contains(StackBounds stack, uintptr_t address) {
+    return address >= stack.low && address < stack.high;
+}
+
+/// Whether the hook that began at `thread.hook_frame` was left by a jump, given that the thread's
+/// stack now ends at `frame`.
+PROF_EXPORT bool was_hook_abandoned(const ThreadState &thread, uintptr_t frame);
 
 /// Null before a thread is set up and after it has ended. The collector's only TLS, since
 /// initial-exec TLS comes out of every thread's stack.
