@@ -1,0 +1,18 @@
+#include "output/exports.hpp"
+
+#include "output/exports/writers.hpp"
+
+namespace prof {
+
+std::span<const ExportFormat> export_formats() {
+    static constexpr ExportFormat formats[] = {
+        {.name = "pprof", .is_binary = true, .write = write_pprof},
+        {.name = "folded", .write = write_folded},
+        {.name = "speedscope", .needs_times = true, .write = write_speedscope},
+        {.name = "callgrind", .write = write_callgrind},
+        {.name = "trace", .needs_times = true, .write = write_trace},
+    };
+    return formats;
+}
+
+} // namespace prof

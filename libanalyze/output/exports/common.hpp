@@ -1,0 +1,51 @@
+// What several exports need. Text comes back unescaped.
+#pragma once
+
+#include "model/profile.hpp"
+
+#include <utility>
+
+namespace prof {
+
+/// The metrics that add up, in the profile's order.
+std::vector<MetricId> summed_metrics(const Profile &profile);
+
+/// Refuses a metric that does not add up, for a format that holds only one.
+void require_sum(const Profile &profile, MetricId metric, std::string_view format);
+
+/// The values of a metric in a table; null if it has none.
+const std::vector<int64_t> *column_of(const Table &table, MetricId metric);
+
+/// The command of the first launch.
+std::string export_title(const Profile &profile);
+
+/// The program's file name, with its rank or run where there are several: `app, rank 3`.
+std::string process_title(const Profile &profile, ProcessId process);
+
+/// Its name, or else its program's.
+std::string thread_title(const Profile &profile, ThreadId thread);
+
+/// How far to trust the profile, in one line.
+std::string trust_line(const Profile &profile);
+
+/// That line, and then one for each warning.
+std::vector<std::string> trust_notes(const Profile &profile);
+
+/// The end of the last thing that happened; at least 1.
+int64_t end_of_time(const Profile &profile);
+
+/// The least of 1, 2, 5, 10, 20 ... that divides `span` into at most `count` parts.
+int64_t round_step(int64_t span, int64_t count);
+
+/// Prints as nothing the first time, and then as `between`.
+class Separator {
+public:
+    explicit Separator(const char *between = ",") : between_(between) {}
+    const char *operator()() { return std::exchange(next_, between_); }
+
+private:
+    const char *between_;
+    const char *next_ = "";
+};
+
+} // namespace prof

@@ -1,0 +1,19 @@
+// The instances of all regions, as a timeline needs them.
+#pragma once
+
+#include "model/profile.hpp"
+
+namespace prof {
+
+struct RegionInstance {
+    const Region *region = nullptr;
+    const RegionFrame *frame = nullptr;
+};
+
+/// By their start; of two that start together, the outer one is first.
+std::vector<RegionInstance> region_instances(const Profile &profile);
+
+/// A line for each region that has more instances than the experiment kept.
+std::vector<std::string> missing_instance_notes(const Profile &profile);
+
+} // namespace prof

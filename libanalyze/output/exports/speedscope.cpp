@@ -1,0 +1,147 @@
+// speedscope's own JSON: one metric, and a sampled profile for each thread.
+#include "output/escape.hpp"
+#include "output/exports/common.hpp"
+#include "output/exports/writers.hpp"
+#include "query/call_tree.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace prof {
+namespace {
+
+/// Every sample spells out its whole stack, and a browser has to parse them all.
+constexpr size_t most_frames_in_time_order = 10'000'000;
+
+struct WeighedStack {
+    int64_t time = 0;
+    int64_t weight = 0;
+    CallNodeId leaf;
+};
+
+struct ThreadSamples {
+    ThreadId thread;
+    int64_t total = 0;
+    std::vector<WeighedStack> samples;
+};
+
+/// Sorts by `key`, and then joins neighbours that have the same stack.
+template <class Key>
+void sort_and_join(std::vector<WeighedStack> &samples, Key key) {
+    std::ranges::stable_sort(samples, {}, key);
+    size_t kept = 0;
+    for (const WeighedStack &sample : samples) {
+        if (kept > 0 && samples[kept - 1].leaf == sample.leaf)
+            samples[kept - 1].weight += sample.weight;
+        else
+            samples[kept++] = sample;
+    }
+    samples.resize(kept);
+}
+
+/// The heaviest thread is first, as that is the one that opens. Rows without a time come last.
+std::vector<ThreadSamples> samples_by_thread(const Profile &profile, const CallTree &tree,
+                                             MetricId metric) {
+    std::vector<ThreadSamples> threads;
+    for (const ThreadId thread : profile.threads.ids())
+        threads.push_back({thread});
+    for (const Table &table : profile.tables) {
+        const std::vector<int64_t> *weights = column_of(table, metric);
+        for (size_t row = 0; weights && row < table.size(); row++) {
+            if ((*weights)[row] == 0)
+                continue;
+            ThreadSamples &thread = threads[profile.contexts[table.contexts[row]].thread.index];
+            thread.total += (*weights)[row];
+            thread.samples.push_back({table.times.empty() ? INT64_MAX : table.times[row],
+                                      (*weights)[row], tree.node_of_stack[table.stacks[row]]});
+        }
+    }
+    std::ranges::stable_sort(threads, std::greater(), &ThreadSamples::total);
+    // speedscope refuses a file without profiles.
+    while (threads.size() > 1 && threads.back().samples.empty())
+        threads.pop_back();
+    for (ThreadSamples &thread : threads)
+        sort_and_join(thread.samples, &WeighedStack::time);
+    return threads;
+}
+
+size_t count_frames(const CallTree &tree, const std::vector<ThreadSamples> &threads) {
+    IdVector<CallNode, uint32_t> depths;
+    for (const CallNode &node : tree.nodes)
+        depths.add(node.parent ? depths[node.parent] + 1 : 1);
+    size_t frames = 0;
+    for (const ThreadSamples &thread : threads)
+        for (const WeighedStack &sample : thread.samples)
+            frames += depths[sample.leaf];
+    return frames;
+}
+
+void write_shared_frames(const Profile &profile, std::ostream &out) {
+    Separator comma(",\n");
+    for (const Function &function : profile.functions) {
+        out << comma() << R"({"name":)" << json_string(function.name);
+        if (function.file)
+            out << R"(,"file":)" << json_string(profile.files[function.file].path) << R"(,"line":)"
+                << function.line;
+        else if (function.module)
+            out << R"(,"file":)" << json_string(profile.modules[function.module].name);
+        out << '}';
+    }
+}
+
+void write_thread_samples(const CallTree &tree, const ThreadSamples &thread, std::ostream &out) {
+    out << R"("startValue":0,"endValue":)" << thread.total << R"(,"samples":[)";
+    std::vector<uint32_t> leaf_first;
+    Separator between_stacks(",\n");
+    for (const WeighedStack &sample : thread.samples) {
+        for (CallNodeId node = sample.leaf; node; node = tree.nodes[node].parent)
+            leaf_first.push_back(tree.nodes[node].function.index);
+        std::string stack = "[";
+        for (Separator comma; !leaf_first.empty(); leaf_first.pop_back())
+            stack.append(comma()).append(std::to_string(leaf_first.back()));
+        out << between_stacks() << stack << ']';
+    }
+    out << R"(],"weights":[)";
+    Separator comma;
+    for (const WeighedStack &sample : thread.samples)
+        out << comma() << sample.weight;
+    out << ']';
+}
+
+} // namespace
+
+void write_speedscope(const Profile &profile, MetricId metric, std::ostream &out) {
+    require_sum(profile, metric, "speedscope");
+    const CallTree tree = build_call_tree(profile);
+    std::vector<ThreadSamples> threads = samples_by_thread(profile, tree, metric);
+    const bool is_too_long = count_frames(tree, threads) > most_frames_in_time_order;
+    if (is_too_long)
+        for (ThreadSamples &thread : threads)
+            sort_and_join(thread.samples, &WeighedStack::leaf);
+
+    out << R"({"$schema":"https://www.speedscope.app/file-format-schema.json",)"
+        << R"("exporter":"prof )" PROF_VERSION R"(","name":)" << json_string(export_title(profile))
+        << R"(,"shared":{"frames":[)" << '\n';
+    write_shared_frames(profile, out);
+    out << R"(]},"profiles":[)";
+    const Unit unit = profile.metrics[metric].unit;
+    const char *unit_word = unit == Unit::count   ? "none"
+                            : unit == Unit::bytes ? "bytes"
+                                                  : "nanoseconds";
+    Separator comma;
+    for (const ThreadSamples &thread : threads) {
+        const Thread &facts = profile.threads[thread.thread];
+        const std::string name = fmt::format(
+            "{} (thread {} of {}): {}{}", thread_title(profile, thread.thread), facts.tid,
+            process_title(profile, facts.process), profile.metrics[metric].name,
+            is_too_long ? ", summed by stack and not in time order" : "");
+        out << comma() << '\n'
+            << R"({"type":"sampled","name":)" << json_string(name) << R"(,"unit":")" << unit_word
+            << R"(",)";
+        write_thread_samples(tree, thread, out);
+        out << '}';
+    }
+    out << "]}\n";
+}
+
+} // namespace prof
