@@ -6,6 +6,7 @@ namespace prof {
 
 std::span<const ExportFormat> export_formats() {
     static constexpr ExportFormat formats[] = {
+        {.name = "html", .needs_times = true, .write = write_html},
         {.name = "pprof", .is_binary = true, .write = write_pprof},
         {.name = "folded", .write = write_folded},
         {.name = "speedscope", .needs_times = true, .write = write_speedscope},

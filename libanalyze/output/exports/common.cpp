@@ -36,13 +36,24 @@ const std::vector<int64_t> *column_of(const Table &table, MetricId metric) {
     return found == table.metrics.end() ? nullptr : &table.values[found - table.metrics.begin()];
 }
 
+ValueGrid sum_by_thread(const Profile &profile) {
+    ValueGrid sums(profile.metrics, profile.threads.size());
+    for (const Table &table : profile.tables)
+        for (size_t row = 0; row < table.size(); row++)
+            sums.add(profile.contexts[table.contexts[row]].thread.index, table, row);
+    return sums;
+}
+
+std::string joined_words(const std::vector<std::string> &words, const char *between) {
+    std::string text;
+    Separator separator(between);
+    for (const std::string &word : words)
+        text += separator() + word;
+    return text;
+}
+
 std::string export_title(const Profile &profile) {
-    std::string title;
-    Separator space(" ");
-    if (!profile.launches.empty())
-        for (const std::string &word : profile.launches.front().command)
-            title += space() + word;
-    return title;
+    return profile.launches.empty() ? "" : joined_words(profile.launches.front().command);
 }
 
 std::string process_title(const Profile &profile, ProcessId process) {
@@ -80,6 +91,13 @@ std::vector<std::string> trust_notes(const Profile &profile) {
     for (const Warning &warning : profile.warnings)
         notes.push_back("warning: " + warning.message);
     return notes;
+}
+
+int64_t wall_time(const Profile &profile) {
+    int64_t wall = 0;
+    for (const Launch &launch : profile.launches)
+        wall += launch.rank.value_or(0) == 0 ? launch.wall_ns : 0;
+    return wall;
 }
 
 int64_t end_of_time(const Profile &profile) {

@@ -87,11 +87,8 @@ private:
             top.add_int64(in_profile::comment, string_index(note));
         if (profile_.launches.empty())
             return;
-        int64_t duration = 0;
-        for (const Launch &launch : profile_.launches)
-            duration += launch.rank.value_or(0) == 0 ? launch.wall_ns : 0;
         top.add_int64(in_profile::time_nanos, profile_.launches.front().started_unix_ns);
-        top.add_int64(in_profile::duration_nanos, duration);
+        top.add_int64(in_profile::duration_nanos, wall_time(profile_));
         add_value_type(top, in_profile::period_type, cpu_metric);
         top.add_int64(in_profile::period, profile_.launches.front().interval_ns);
     }

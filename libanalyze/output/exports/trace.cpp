@@ -114,10 +114,7 @@ private:
 
     /// A slice for each thread's life holds its share of every metric.
     void write_threads() {
-        ValueGrid sums(profile_.metrics, profile_.threads.size());
-        for (const Table &table : profile_.tables)
-            for (size_t row = 0; row < table.size(); row++)
-                sums.add(profile_.contexts[table.contexts[row]].thread.index, table, row);
+        const ValueGrid sums = sum_by_thread(profile_);
         // Slices must nest, even on a thread whose end was not recorded.
         IdVector<Thread> lives = profile_.threads;
         for (const RegionInstance &instance : instances_) {

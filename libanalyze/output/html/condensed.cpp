@@ -1,0 +1,187 @@
+#include "output/html/condensed.hpp"
+
+#include "output/exports/common.hpp"
+#include "output/exports/depth_first.hpp"
+#include "query/call_tree.hpp"
+#include "query/pair_index.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace prof {
+namespace {
+
+struct Resolution {
+    int64_t buckets;
+    size_t paths;
+};
+
+/// Time gives way first. The last one fits whatever the profile, as it has so few keys.
+constexpr Resolution resolutions[] = {
+    {100'000, 50'000}, {5'000, 50'000}, {500, 50'000}, {200, 20'000},
+    {100, 8'000},      {100, 2'000},    {50, 500},     {50, 20},
+};
+
+class Condenser {
+public:
+    explicit Condenser(const Profile &profile)
+        : profile_(profile), totals_(totals_of(profile)), tree_(build_call_tree(profile)),
+          walk_(tree_.nodes), node_of_(tree_.nodes.size()) {}
+
+    CondensedProfile run(size_t most_cells) {
+        choose_lanes();
+        const int64_t end = end_of_time(profile_);
+        size_t paths = 0;
+        for (const Resolution &resolution : resolutions) {
+            if (std::exchange(paths, resolution.paths) != resolution.paths)
+                choose_paths(paths);
+            result_.bucket_ns = round_step(end, resolution.buckets);
+            result_.bucket_count = static_cast<uint32_t>((end - 1) / result_.bucket_ns + 1);
+            if (fill_cells(&resolution == std::end(resolutions) - 1 ? SIZE_MAX : most_cells))
+                break;
+        }
+        return std::move(result_);
+    }
+
+private:
+    void choose_lanes() {
+        const std::vector<bool> has_own =
+            largest_rows(sum_by_thread(profile_), totals_, most_lanes);
+        result_.lane_of.resize(profile_.threads.size());
+        Lane others;
+        for (const ThreadId thread : profile_.threads.ids()) {
+            if (has_own[thread.index])
+                result_.lane_of[thread] = result_.lanes.add({{thread}});
+            else
+                others.threads.push_back(thread);
+        }
+        if (others.threads.empty())
+            return;
+        const Id<Lane> shared = result_.lanes.add(others);
+        for (const ThreadId thread : others.threads)
+            result_.lane_of[thread] = shared;
+    }
+
+    void choose_paths(size_t count) {
+        std::vector<bool> is_kept = largest_rows(tree_.total, totals_, count);
+        result_.parents = {-1};
+        result_.functions = {FunctionId{}};
+        result_.all_paths = tree_.nodes.size();
+        result_.merged_paths = 0;
+        std::vector<uint32_t> merged_below(1); // By node; 0 until there is one.
+        const auto add_node = [&](uint32_t parent, FunctionId function) {
+            result_.parents.push_back(static_cast<int32_t>(parent));
+            result_.functions.push_back(function);
+            merged_below.push_back(0);
+            return static_cast<uint32_t>(merged_below.size() - 1);
+        };
+        for (const CallNodeId id : walk_.order) {
+            const CallNode &node = tree_.nodes[id];
+            const uint32_t parent = node.parent ? node_of_[node.parent] : 0;
+            if (node.parent && !is_kept[node.parent.index]) {
+                is_kept[id.index] = false;
+                node_of_[id] = parent;
+            } else if (is_kept[id.index]) {
+                node_of_[id] = add_node(parent, node.function);
+            } else {
+                node_of_[id] = merged_below[parent] ? merged_below[parent] : add_node(parent, {});
+                merged_below[parent] = node_of_[id];
+            }
+            result_.merged_paths += !is_kept[id.index];
+        }
+    }
+
+    /// Gives up as soon as there are too many, so that a resolution that fails costs little.
+    bool fill_cells(size_t room) {
+        result_.tables.clear();
+        std::vector<PairIndex> numbers;
+        for (const Table &table : profile_.tables) {
+            const size_t index = cells_for(table);
+            numbers.resize(result_.tables.size());
+            Cells &cells = result_.tables[index];
+            std::vector<const std::vector<int64_t> *> columns;
+            for (const MetricId metric : cells.metrics)
+                columns.push_back(column_of(table, metric));
+            for (size_t row = 0; row < table.size(); row++) {
+                if (std::ranges::all_of(columns, [&](auto *values) { return (*values)[row] == 0; }))
+                    continue;
+                const size_t before = cells.nodes.size();
+                const uint32_t cell = find_cell(table, row, cells, numbers[index]);
+                if (cell == before && room-- == 0)
+                    return false;
+                for (size_t column = 0; column < columns.size(); column++)
+                    cells.values[column][cell] += (*columns[column])[row];
+            }
+        }
+        return true;
+    }
+
+    /// Tables of the same shape share their cells.
+    size_t cells_for(const Table &table) {
+        Cells shape;
+        for (const MetricId metric : table.metrics)
+            if (profile_.metrics[metric].fold == Metric::Fold::sum)
+                shape.metrics.push_back(metric);
+        shape.values.resize(shape.metrics.size());
+        const auto found = std::ranges::find_if(result_.tables, [&](const Cells &known) {
+            return known.metrics == shape.metrics &&
+                   (known.nodes.empty() || known.buckets.empty() == table.times.empty());
+        });
+        if (found != result_.tables.end())
+            return static_cast<size_t>(found - result_.tables.begin());
+        result_.tables.push_back(std::move(shape));
+        return result_.tables.size() - 1;
+    }
+
+    uint32_t find_cell(const Table &table, size_t row, Cells &cells, PairIndex &numbers) const {
+        const uint32_t node = node_of_[tree_.node_of_stack[table.stacks[row]]];
+        const uint32_t lane = result_.lane_of[profile_.contexts[table.contexts[row]].thread].index;
+        const int64_t time = table.times.empty() ? 0 : table.times[row];
+        const auto bucket = static_cast<uint32_t>(
+            std::clamp<int64_t>(time / result_.bucket_ns, 0, result_.bucket_count - 1));
+        const uint32_t cell = numbers.number(node, lane * result_.bucket_count + bucket);
+        if (cell == cells.nodes.size()) {
+            cells.nodes.push_back(node);
+            cells.lanes.push_back(lane);
+            if (!table.times.empty())
+                cells.buckets.push_back(bucket);
+            for (std::vector<int64_t> &values : cells.values)
+                values.push_back(0);
+        }
+        return cell;
+    }
+
+    const Profile &profile_;
+    const std::vector<int64_t> totals_;
+    const CallTree tree_;
+    const DepthFirst<CallNode> walk_;
+    IdVector<CallNode, uint32_t> node_of_;
+    CondensedProfile result_;
+};
+
+} // namespace
+
+CondensedProfile condense(const Profile &profile, size_t most_cells) {
+    return Condenser(profile).run(most_cells);
+}
+
+std::vector<bool> largest_rows(const ValueGrid &rows, Values totals, size_t count) {
+    std::vector<bool> is_largest(rows.size(), rows.size() <= count);
+    if (rows.size() <= count)
+        return is_largest;
+    std::vector<double> shares(rows.size());
+    for (size_t row = 0; row < rows.size(); row++)
+        for (size_t metric = 0; metric < totals.size(); metric++)
+            if (totals[metric] != 0)
+                shares[row] = std::max(shares[row], static_cast<double>(rows[row][metric]) /
+                                                        static_cast<double>(totals[metric]));
+    std::vector<uint32_t> order(rows.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::nth_element(order, order.begin() + static_cast<ptrdiff_t>(count), {},
+                             [&](uint32_t row) { return std::pair(-shares[row], row); });
+    for (size_t rank = 0; rank < count; rank++)
+        is_largest[order[rank]] = true;
+    return is_largest;
+}
+
+} // namespace prof

@@ -1,0 +1,43 @@
+// A profile cut down to what a browser can hold. Values are merged, never dropped.
+#pragma once
+
+#include "query/values.hpp"
+
+namespace prof {
+
+/// A row of the timeline: one thread, or all those that have no row of their own.
+struct Lane {
+    std::vector<ThreadId> threads;
+};
+
+/// Rows summed by node, lane and bucket of time. Like a `Table`, it is stored by column.
+struct Cells {
+    std::vector<MetricId> metrics; ///< Only those that add up.
+    std::vector<uint32_t> nodes, lanes;
+    std::vector<uint32_t> buckets; ///< Empty when the rows are sums over time.
+    std::vector<std::vector<int64_t>> values;
+};
+
+struct CondensedProfile {
+    /// The call tree in depth-first order. Node 0, whose parent is -1, is above all roots. Any
+    /// other node without a function stands for its parent's smallest callees.
+    std::vector<int32_t> parents;
+    std::vector<FunctionId> functions;
+    size_t all_paths = 0, merged_paths = 0;
+
+    IdVector<Lane> lanes;
+    IdVector<Thread, Id<Lane>> lane_of;
+    int64_t bucket_ns = 0;
+    uint32_t bucket_count = 0;
+    std::vector<Cells> tables;
+};
+
+inline constexpr size_t most_lanes = 100;
+
+/// Takes the finest steps of time, and the most call paths, that fit into `most_cells`.
+CondensedProfile condense(const Profile &profile, size_t most_cells = 250'000);
+
+/// Marks the `count` rows that hold the largest share of any metric. Earlier rows win ties.
+std::vector<bool> largest_rows(const ValueGrid &rows, Values totals, size_t count);
+
+} // namespace prof

@@ -1,0 +1,287 @@
+#include "output/html/report_data.hpp"
+
+#include "output/escape.hpp"
+#include "output/exports/common.hpp"
+#include "output/html/timeline_items.hpp"
+#include "output/quantity.hpp"
+#include "query/costs.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace prof {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr size_t most_functions_beside_tree = 10'000;
+constexpr size_t most_text_bytes = 500;
+
+/// Control characters become visible, as they do in a terminal.
+std::string shown_text(std::string_view text) {
+    return terminal_text(text.substr(0, most_text_bytes)) +
+           (text.size() > most_text_bytes ? "…" : "");
+}
+
+std::string counted(size_t count, std::string_view one, std::string_view many) {
+    return fmt::format("{} {}", format_count(static_cast<int64_t>(count)), count == 1 ? one : many);
+}
+
+class ReportData {
+public:
+    explicit ReportData(const Profile &profile)
+        : profile_(profile), summed_(summed_metrics(profile)), totals_(totals_of(profile)),
+          costs_(function_costs(profile)), condensed_(condense(profile)),
+          items_(timeline_items(profile, condensed_)) {}
+
+    Json build(MetricId metric) {
+        add_header();
+        add_functions_and_tree();
+        add_metrics(metric);
+        add_tables();
+        add_lanes();
+        add_regions();
+        add_marks_and_gauges();
+        add_notes();
+        return std::move(data_);
+    }
+
+private:
+    Json &list(const char *key) { return data_[key] = Json::array(); }
+
+    void add_header() {
+        data_["title"] = shown_text(export_title(profile_));
+        data_["quality"] = trust_line(profile_);
+        Json &warnings = list("warnings");
+        for (const Warning &warning : profile_.warnings)
+            warnings.push_back(terminal_text(warning.message));
+
+        Json &facts = list("facts");
+        int64_t interval = 0;
+        for (const Launch &launch : profile_.launches)
+            interval = std::max(interval, launch.interval_ns);
+        data_["interval_ns"] = interval;
+        const auto failed = std::ranges::find_if(
+            profile_.launches, [](const Launch &launch) { return launch.exit_status != 0; });
+        const std::optional<int> status =
+            failed == profile_.launches.end() ? 0 : failed->exit_status;
+        facts.push_back(status ? fmt::format("exit {}", *status) : "exit unknown");
+        facts.push_back("wall " + format_duration(wall_time(profile_)));
+        facts.push_back("cpu " + format_duration(totals_[cpu_metric.index]));
+        facts.push_back(counted(totals_[samples_metric.index], "sample", "samples"));
+        if (profile_.processes.size() > 1)
+            facts.push_back(counted(profile_.processes.size(), "process", "processes"));
+        if (profile_.threads.size() > profile_.processes.size())
+            facts.push_back(counted(profile_.threads.size(), "thread", "threads"));
+        if (!profile_.launches.empty() && !profile_.launches.front().comment.empty())
+            facts.push_back(shown_text(profile_.launches.front().comment));
+    }
+
+    /// The page numbers its functions as in `listed_`, and `<merged>` comes after them.
+    void add_functions_and_tree() {
+        std::vector<bool> is_listed(profile_.functions.size());
+        if (condensed_.merged_paths > 0)
+            is_listed = largest_rows(costs_.total, totals_, most_functions_beside_tree);
+        for (const FunctionId id : condensed_.functions)
+            if (id)
+                is_listed[id.index] = true;
+        IdVector<Function, size_t> number_of(profile_.functions.size());
+        Json &functions = list("functions");
+        for (const FunctionId id : profile_.functions.ids()) {
+            if (!is_listed[id.index])
+                continue;
+            number_of[id] = listed_.size();
+            listed_.push_back(id);
+            functions.push_back(describe(profile_.functions[id]));
+        }
+        if (condensed_.merged_paths > 0)
+            functions.push_back(describe({.name = "<merged>"}));
+
+        std::vector<int64_t> function_of_node;
+        for (const FunctionId id : condensed_.functions)
+            function_of_node.push_back(static_cast<int64_t>(id ? number_of[id] : listed_.size()));
+        function_of_node[0] = -1;
+        data_["tree"] = {{"parents", condensed_.parents}, {"functions", function_of_node}};
+    }
+
+    Json describe(const Function &function) const {
+        const Module none;
+        const Module &module = function.module ? profile_.modules[function.module] : none;
+        std::string where = module.name;
+        if (function.file) {
+            const std::string &path = profile_.files[function.file].path;
+            where = path.substr(path.rfind('/') + 1);
+            where += function.line ? fmt::format(":{}", function.line) : "";
+        }
+        return {{"name", shown_text(function.name)},
+                {"full_name",
+                 function.full_name == function.name ? "" : shown_text(function.full_name)},
+                {"module", shown_text(module.name)},
+                {"where", shown_text(where)},
+                {"in_program", module.is_main_program}};
+    }
+
+    /// One value for each function of the page.
+    std::vector<int64_t> listed_values(const ValueGrid &grid, MetricId metric) const {
+        std::vector<int64_t> values;
+        for (const FunctionId id : listed_)
+            values.push_back(grid.at(id.index, metric));
+        values.resize(data_["functions"].size());
+        return values;
+    }
+
+    /// Leaves out the metrics that do not add up, as the page numbers only the others.
+    std::vector<size_t> metric_numbers(const std::vector<MetricId> &metrics) const {
+        std::vector<size_t> numbers;
+        for (const MetricId metric : metrics)
+            if (const auto found = std::ranges::find(summed_, metric); found != summed_.end())
+                numbers.push_back(static_cast<size_t>(found - summed_.begin()));
+        return numbers;
+    }
+
+    void add_metrics(MetricId first) {
+        Json &metrics = list("metrics"), &extremes = list("extremes");
+        for (const MetricId id : profile_.metrics.ids()) {
+            const Metric &metric = profile_.metrics[id];
+            Json entry = {{"name", shown_text(metric.name)},
+                          {"description", shown_text(metric.description)},
+                          {"unit", unit_name(metric.unit)}};
+            std::vector<size_t> shown_with = metric_numbers({id});
+            if (metric.fold == Metric::Fold::sum) {
+                entry["total"] = totals_[id.index];
+                if (condensed_.merged_paths > 0)
+                    entry["unmerged"] = unmerged_costs(id);
+                metrics.push_back(std::move(entry));
+            } else {
+                for (const Table &table : profile_.tables)
+                    if (column_of(table, id))
+                        shown_with = metric_numbers(table.metrics);
+                entry["beside"] = shown_with;
+                entry["values"] = listed_values(costs_.self, id);
+                extremes.push_back(std::move(entry));
+            }
+            if (id == first)
+                data_["metric"] = shown_with.empty() ? 0 : shown_with.front();
+        }
+    }
+
+    /// The true costs of the listed functions, which a merged tree no longer gives.
+    Json unmerged_costs(MetricId metric) const {
+        std::vector<int64_t> self = listed_values(costs_.self, metric);
+        std::vector<int64_t> total = listed_values(costs_.total, metric);
+        int64_t unlisted = totals_[metric.index];
+        for (const int64_t value : self)
+            unlisted -= value;
+        self.back() = total.back() = unlisted;
+        return {{"self", self}, {"total", total}};
+    }
+
+    void add_tables() {
+        data_["bucket_ns"] = condensed_.bucket_ns;
+        data_["bucket_count"] = condensed_.bucket_count;
+        Json &tables = list("tables");
+        for (const Cells &cells : condensed_.tables) {
+            tables.push_back({{"metrics", metric_numbers(cells.metrics)},
+                              {"nodes", cells.nodes},
+                              {"lanes", cells.lanes},
+                              {"values", cells.values}});
+            if (!cells.buckets.empty())
+                tables.back()["buckets"] = cells.buckets;
+        }
+    }
+
+    void add_lanes() {
+        Json &lanes = list("lanes");
+        for (const Lane &lane : condensed_.lanes) {
+            int64_t start = INT64_MAX, end = 0;
+            for (const ThreadId thread : lane.threads) {
+                start = std::min(start, profile_.threads[thread].start);
+                end = std::max(end, profile_.threads[thread].end);
+            }
+            const Thread &thread = profile_.threads[lane.threads.front()];
+            std::string name = thread_title(profile_, lane.threads.front());
+            std::string detail = fmt::format(
+                "thread {} of {}: {}", thread.tid, process_title(profile_, thread.process),
+                joined_words(profile_.processes[thread.process].command));
+            if (lane.threads.size() > 1) {
+                name = counted(lane.threads.size(), "other thread", "other threads");
+                detail = "the least busy ones";
+            }
+            lanes.push_back({{"name", shown_text(name)},
+                             {"detail", shown_text(detail)},
+                             {"start", start},
+                             {"end", end}});
+        }
+    }
+
+    void add_regions() {
+        Json &regions = list("regions"), &names = list("region_names");
+        std::map<std::string_view, size_t> numbers;
+        for (const auto &[region, frame] : items_.regions) {
+            const auto [name, is_new] = numbers.try_emplace(region->name, numbers.size());
+            if (is_new)
+                names.push_back(shown_text(region->name));
+            regions.push_back({{"name", name->second},
+                               {"number", frame->number},
+                               {"lane", condensed_.lane_of[frame->thread].index},
+                               {"start", frame->start},
+                               {"end", frame->end},
+                               {"text", shown_text(joined_words(frame->annotations, "; "))}});
+        }
+    }
+
+    void add_marks_and_gauges() {
+        Json &marks = list("marks"), &gauges = list("gauges");
+        for (const Mark &mark : items_.marks)
+            marks.push_back({{"time", mark.time}, {"label", shown_text(mark.label)}});
+        for (const Gauge &gauge : items_.gauges) {
+            const std::string process =
+                fmt::format("{} (pid {})", process_title(profile_, gauge.process),
+                            profile_.processes[gauge.process].pid);
+            gauges.push_back({{"name", shown_text(gauge.name)},
+                              {"process", shown_text(process)},
+                              {"unit", unit_name(gauge.unit)},
+                              {"times", gauge.times},
+                              {"values", gauge.values}});
+        }
+    }
+
+    void add_notes() {
+        Json &notes = list("notes");
+        if (condensed_.merged_paths > 0)
+            notes.push_back(fmt::format(
+                "To keep this page small, the smallest {} of {} are shown as <merged>. The "
+                "function table is exact while nothing is selected; callers and callees leave "
+                "those paths out. Filter with prof display to see more of one part.",
+                format_count(static_cast<int64_t>(condensed_.merged_paths)),
+                counted(condensed_.all_paths, "call path", "call paths")));
+        if (const size_t others =
+                condensed_.lanes.empty() ? 0 : condensed_.lanes.back().threads.size();
+            others > 1)
+            notes.push_back(fmt::format("The {} share one track.",
+                                        counted(others, "thread", "least busy threads")));
+        for (const std::string &note : items_.notes)
+            notes.push_back(shown_text(note));
+        notes.push_back(fmt::format("Time is kept in steps of {}. Written by prof " PROF_VERSION
+                                    ".",
+                                    format_duration(condensed_.bucket_ns)));
+    }
+
+    const Profile &profile_;
+    const std::vector<MetricId> summed_;
+    const std::vector<int64_t> totals_;
+    const FunctionCosts costs_;
+    const CondensedProfile condensed_;
+    const TimelineItems items_;
+    std::vector<FunctionId> listed_;
+    Json data_;
+};
+
+} // namespace
+
+std::string html_report_data(const Profile &profile, MetricId metric) {
+    return ReportData(profile).build(metric).dump();
+}
+
+} // namespace prof
