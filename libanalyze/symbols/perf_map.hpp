@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <string>
 #include <string_view>
@@ -20,11 +21,17 @@ public:
 
     /// Skips lines that it cannot read. Later entries win.
     explicit PerfMap(std::string_view text);
+    PerfMap(PerfMap &&) = default;
+    PerfMap &operator=(PerfMap &&) = default;
+
     /// Null where no entry covers the address.
     const Entry *find(uint64_t address) const;
 
 private:
-    std::map<uint64_t, Entry> entries_;
+    void add(Entry entry);
+
+    std::deque<Entry> entries_;
+    std::map<uint64_t, const Entry *> pieces_; ///< Each reaches to the next; null is a gap.
 };
 
 } // namespace prof

@@ -50,7 +50,8 @@ public:
     bool is_usable() const;
     bool has_debug_data() const;
 
-    /// One answer for each ELF address, in the same order.
+    /// One answer for each ELF address, in the same order. Ask for all of a module's addresses at
+    /// once: an inlined function may get its symbol from an out-of-line copy among the others.
     std::vector<ResolvedAddress> resolve(const std::vector<uint64_t> &addresses);
     /// The global variable at an ELF address, demangled, as `name` or `name+8`; empty if none.
     std::string variable_at(uint64_t address);

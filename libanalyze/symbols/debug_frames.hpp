@@ -1,0 +1,39 @@
+// Joins DWARF and the symbol table into frames, so that all copies of a function, inlined or not,
+// get one identity.
+#pragma once
+
+#include "symbols/declarations.hpp"
+#include "symbols/dwarf_index.hpp"
+#include "symbols/symbol_table.hpp"
+#include "symbols/symbolizer.hpp"
+
+namespace prof {
+
+class DebugFrames {
+public:
+    /// `only_lines` is for DWARF whose entries cannot be trusted.
+    DebugFrames(Dwarf *dwarf, SymbolTable &symbols, bool only_lines)
+        : index_(dwarf), symbols_(symbols), only_lines_(only_lines) {}
+
+    /// Each answer has one frame, from the symbol table, whose symbol is empty if that had none.
+    /// Adds what DWARF knows.
+    void refine(const std::vector<uint64_t> &addresses, const std::vector<ResolvedAddress *> &answers);
+
+    const std::string &unread_split_file() const { return index_.unread_split_file(); }
+
+private:
+    void name_outermost(const DwarfIndex::Place &place, ResolvedAddress &answer);
+    void add_inlined(const DwarfIndex::Place &place, ResolvedAddress &answer);
+    const ResolvedFrame &inlined_frame(Dwarf_Die call);
+    bool is_own_split_part(Dwarf_Die call, Dwarf_Die caller);
+
+    DwarfIndex index_;
+    Declarations declarations_;
+    SymbolTable &symbols_;
+    bool only_lines_;
+    /// For functions whose declaration has no symbol, by qualified name and position.
+    std::unordered_map<std::string, std::string> symbols_by_position_;
+    std::unordered_map<const Declaration *, ResolvedFrame> inlined_frames_;
+};
+
+} // namespace prof

@@ -1,0 +1,41 @@
+// What DWARF says about the name and the source position of a function.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace prof {
+
+struct Declaration {
+    std::string_view name;
+    /// Canonical. Empty where the compiler gives none and the name is not the symbol either, as
+    /// GCC does for C++ functions that no other file can call.
+    std::string symbol;
+    std::string qualified_name; ///< Only where `symbol` is empty.
+    std::string_view file;
+    uint32_t line = 0, column = 0;
+    bool is_external = false;
+};
+
+class Declarations {
+public:
+    /// For a function or an inlined call. The result lives as long as this.
+    const Declaration &of(Dwarf_Die entry);
+    /// The file that `DW_AT_decl_file` or `DW_AT_call_file` names; empty if there is none.
+    std::string_view file_attribute(Dwarf_Die entry, unsigned name);
+    /// A name from a unit's file table, made absolute.
+    std::string_view path_of(const char *name, Dwarf_Die unit);
+
+private:
+    std::vector<Dwarf_Die> enclosing_entries(Dwarf_Die entry);
+    std::string qualified_name(Dwarf_Die origin, int depth = 0);
+
+    std::unordered_map<const void *, Declaration> declarations_;
+    std::unordered_map<const char *, std::string> paths_;
+    std::unordered_map<const void *, std::vector<Dwarf_Die>> children_;
+};
+
+} // namespace prof

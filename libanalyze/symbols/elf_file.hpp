@@ -1,0 +1,74 @@
+// Bounds-checked access to one x86-64 ELF file, which is mapped and never copied.
+#pragma once
+
+#include <elf.h>
+
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+struct Elf;
+
+namespace prof {
+
+/// The object at an offset, or zeros if it does not fit.
+template <class Plain>
+Plain read_plain(std::string_view bytes, uint64_t offset = 0) {
+    Plain value{};
+    if (offset <= bytes.size() && sizeof value <= bytes.size() - offset)
+        std::memcpy(&value, bytes.data() + offset, sizeof value);
+    return value;
+}
+
+/// The NUL-ended string at an offset, or an empty one.
+std::string_view string_at(std::string_view table, uint64_t offset);
+std::string hex_of_build_id(std::string_view bytes);
+
+class ElfFile {
+public:
+    struct Section : Elf64_Shdr {
+        std::string_view name;
+        std::string_view bytes; ///< As stored; empty if the file does not hold them.
+    };
+
+    /// Both give null for anything but a readable 64-bit ELF file.
+    static std::unique_ptr<ElfFile> open(const std::string &path);
+    static std::unique_ptr<ElfFile> from_image(std::string image);
+    ~ElfFile();
+    ElfFile(const ElfFile &) = delete;
+    ElfFile &operator=(const ElfFile &) = delete;
+
+    const std::string &path() const { return path_; } ///< Empty for an image.
+    uint64_t modified_ns() const { return modified_ns_; }
+    std::string_view bytes() const { return bytes_; }
+    Elf *handle() const { return elf_; }
+
+    const std::vector<Section> &sections() const { return sections_; }
+    const std::vector<Elf64_Phdr> &segments() const { return segments_; }
+    /// Empty if there is no such section.
+    std::string_view section_bytes(std::string_view name) const;
+    std::string_view section_bytes(size_t index) const;
+    /// What is loaded from an ELF address to the end of its segment.
+    std::string_view bytes_from(uint64_t address) const;
+
+    /// Lower-case hex; may be empty.
+    std::string build_id() const;
+    bool has_dwarf() const;
+
+private:
+    ElfFile() = default;
+    bool read_headers();
+
+    std::string path_, image_;
+    int descriptor_ = -1;
+    uint64_t modified_ns_ = 0;
+    Elf *elf_ = nullptr;
+    std::string_view bytes_;
+    std::vector<Section> sections_;
+    std::vector<Elf64_Phdr> segments_;
+};
+
+} // namespace prof
