@@ -3,6 +3,7 @@ find_package(Boost REQUIRED CONFIG)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+find_package(LibLZMA REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
@@ -17,7 +18,7 @@ target_compile_definitions(prof_analyze PUBLIC PROF_VERSION="${PROJECT_VERSION}"
 target_link_libraries(prof_analyze
     PUBLIC prof_format fmt::fmt nlohmann_json::nlohmann_json
     PRIVATE PkgConfig::capstone PkgConfig::libdw PkgConfig::zstd ZLIB::ZLIB Threads::Threads
-            Boost::headers ${IBERTY_LIBRARY})
+            Boost::headers LibLZMA::LibLZMA ${CMAKE_DL_LIBS} ${IBERTY_LIBRARY})
 
 file(GLOB_RECURSE pages CONFIGURE_DEPENDS *.html *.css *.js)
 foreach(page IN LISTS pages)

@@ -68,9 +68,8 @@ DebugCache DebugCache::from_environment() {
     if (const std::string caches = variable("XDG_CACHE_HOME"); caches.starts_with('/'))
         return DebugCache(caches + "/prof");
     const std::string home = variable("HOME");
-    return DebugCache(home.starts_with('/') && access(home.c_str(), W_OK) == 0
-                          ? home + "/.cache/prof"
-                          : "");
+    return DebugCache(
+        home.starts_with('/') && access(home.c_str(), W_OK) == 0 ? home + "/.cache/prof" : "");
 }
 
 std::string DebugCache::path_of(const std::string &key) const {
@@ -86,7 +85,8 @@ std::unique_ptr<ElfFile> DebugCache::load(const std::string &key) const {
     if (!entry)
         return nullptr;
     const size_t size = entry->bytes().size() - sizeof(uint64_t);
-    if (entry_checksum(entry->bytes().substr(0, size)) != read_plain<uint64_t>(entry->bytes(), size))
+    if (entry_checksum(entry->bytes().substr(0, size)) !=
+        read_plain<uint64_t>(entry->bytes(), size))
         return nullptr;
     utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
     return entry;
@@ -105,8 +105,9 @@ void DebugCache::store(const std::string &key, std::string_view image) const {
         return;
     make_room(bytes);
     const uint64_t sum = entry_checksum(image);
-    const bool is_written = write_whole(descriptor, image) &&
-                            write_whole(descriptor, {reinterpret_cast<const char *>(&sum), sizeof sum});
+    const bool is_written =
+        write_whole(descriptor, image) &&
+        write_whole(descriptor, {reinterpret_cast<const char *>(&sum), sizeof sum});
     if (close(descriptor) != 0 || !is_written || rename(draft.c_str(), path_of(key).c_str()) != 0)
         unlink(draft.c_str());
 }

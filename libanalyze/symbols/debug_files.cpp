@@ -80,8 +80,9 @@ DebugFileSearch find_debug_file(const ElfFile &module, const std::string &record
         if (!file || (!file->has_dwarf() && file->section_bytes(".symtab").empty()))
             continue;
         const bool matches =
-            id.empty() ? checksum_of(*file) == read_plain<uint32_t>(link, (link_name.size() + 4) & ~3)
-                       : file->build_id() == id;
+            id.empty()
+                ? checksum_of(*file) == read_plain<uint32_t>(link, (link_name.size() + 4) & ~3)
+                : file->build_id() == id;
         if (matches && file->has_dwarf())
             return {std::move(file)};
         if (matches)

@@ -89,7 +89,8 @@ const ResolvedFrame &DebugFrames::inlined_frame(Dwarf_Die call) {
         return frame;
 
     if (!declared.symbol.empty()) {
-        frame.symbol = declared.is_external ? symbols_.known_name(declared.symbol) : declared.symbol;
+        frame.symbol =
+            declared.is_external ? symbols_.known_name(declared.symbol) : declared.symbol;
     } else if (auto copy = symbols_.function_at(index_.out_of_line_address(origin_of(call)))) {
         const auto own = find_declared(copy->names, declared);
         frame.symbol = own == copy->names.end() ? copy->names.front() : *own;

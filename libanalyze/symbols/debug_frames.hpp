@@ -17,7 +17,8 @@ public:
 
     /// Each answer has one frame, from the symbol table, whose symbol is empty if that had none.
     /// Adds what DWARF knows.
-    void refine(const std::vector<uint64_t> &addresses, const std::vector<ResolvedAddress *> &answers);
+    void refine(const std::vector<uint64_t> &addresses,
+                const std::vector<ResolvedAddress *> &answers);
 
     const std::string &unread_split_file() const { return index_.unread_split_file(); }
 

@@ -75,8 +75,9 @@ std::string_view Declarations::file_attribute(Dwarf_Die entry, unsigned name) {
 
 const Declaration &Declarations::of(Dwarf_Die entry) {
     Dwarf_Attribute link;
-    if (Dwarf_Die callee; dwarf_tag(&entry) == DW_TAG_inlined_subroutine &&
-                          dwarf_formref_die(dwarf_attr(&entry, DW_AT_abstract_origin, &link), &callee))
+    if (Dwarf_Die callee;
+        dwarf_tag(&entry) == DW_TAG_inlined_subroutine &&
+        dwarf_formref_die(dwarf_attr(&entry, DW_AT_abstract_origin, &link), &callee))
         entry = callee;
     const auto [found, is_new] = declarations_.try_emplace(entry.addr);
     Declaration &declaration = found->second;
@@ -113,8 +114,8 @@ std::vector<Dwarf_Die> Declarations::enclosing_entries(Dwarf_Die entry) {
         for (bool more = is_new && dwarf_child(&parent, &child) == 0; more;
              more = dwarf_siblingof(&child, &child) == 0)
             children.push_back(child);
-        const auto after = std::partition_point(children.begin(), children.end(),
-                                                [&](auto &each) { return each.addr <= entry.addr; });
+        const auto after = std::partition_point(
+            children.begin(), children.end(), [&](auto &each) { return each.addr <= entry.addr; });
         if (after == children.begin() || after[-1].addr == entry.addr)
             return path;
         parent = after[-1];

@@ -18,9 +18,9 @@ constexpr uint64_t highest_compression = 1032;
 
 bool is_needed_for_names(const ElfFile::Section &section) {
     static constexpr std::string_view needed[] = {
-        ".debug_info",    ".debug_abbrev", ".debug_str",    ".debug_str_offsets", ".debug_line",
-        ".debug_line_str", ".debug_addr",  ".debug_ranges", ".debug_rnglists",    ".debug_aranges",
-        ".debug_types"};
+        ".debug_info",     ".debug_abbrev",   ".debug_str",  ".debug_str_offsets",
+        ".debug_line",     ".debug_line_str", ".debug_addr", ".debug_ranges",
+        ".debug_rnglists", ".debug_aranges",  ".debug_types"};
     return std::count(std::begin(needed), std::end(needed), section.name) > 0;
 }
 
@@ -96,7 +96,8 @@ bool should_inflate(const ElfFile &file) {
 std::unique_ptr<ElfFile> inflate_through_cache(const ElfFile &file) {
     // Tools such as dwz and debugedit rewrite debug data and keep the build ID.
     const std::string id = file.build_id();
-    const std::string key = fmt::format("{}-{:x}-{:x}", id, file.bytes().size(), file.modified_ns());
+    const std::string key =
+        fmt::format("{}-{:x}-{:x}", id, file.bytes().size(), file.modified_ns());
     const DebugCache cache = id.empty() ? DebugCache("") : DebugCache::from_environment();
     if (std::unique_ptr<ElfFile> cached = cache.load(key))
         return cached;

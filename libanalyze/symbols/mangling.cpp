@@ -55,7 +55,8 @@ bool run_demangler(Demangler *demangler, const char *symbol, int options, std::s
 }
 
 /// Whether `letter`, one of `digits`, and what may follow a constructor's name are at `at`.
-bool looks_like_variant(const std::string &symbol, size_t at, char letter, std::string_view digits) {
+bool looks_like_variant(const std::string &symbol, size_t at, char letter,
+                        std::string_view digits) {
     return symbol[at] == letter && digits.find(symbol[at + 1]) != digits.npos &&
            (symbol[at + 2] == 'E' || symbol[at + 2] == 'I' || symbol[at + 2] == 'B');
 }
@@ -97,8 +98,8 @@ bool drop_clone_suffix(std::string_view &symbol) {
         return word;
     };
     static constexpr std::string_view bare[] = {"cold", "localalias", "argprom", "argelim"};
-    static constexpr std::string_view numbered[] = {"cold",     "isra",       "constprop", "part",
-                                                    "lto_priv", "llvm",       "__uniq",    "clone",
+    static constexpr std::string_view numbered[] = {"cold",     "isra",       "constprop",  "part",
+                                                    "lto_priv", "llvm",       "__uniq",     "clone",
                                                     "__part",   "localalias", "specialized"};
     const std::string_view last = take_word();
     if (is_number(last)) {

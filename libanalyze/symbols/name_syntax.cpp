@@ -109,8 +109,10 @@ private:
             text_ = text_.substr(0, clone);
         }
         static constexpr std::string_view prefixes[][2] = {
-            {"non-virtual thunk to ", " [thunk]"},     {"virtual thunk to ", " [thunk]"},
-            {"covariant return thunk to ", " [thunk]"}, {"TLS init function for ", " [TLS init]"},
+            {"non-virtual thunk to ", " [thunk]"},
+            {"virtual thunk to ", " [thunk]"},
+            {"covariant return thunk to ", " [thunk]"},
+            {"TLS init function for ", " [TLS init]"},
             {"TLS wrapper function for ", " [TLS wrapper]"}};
         for (const auto &prefix : prefixes)
             if (text_.starts_with(prefix[0])) {
@@ -169,8 +171,7 @@ private:
 
     void read_after_space() {
         if (step_.has_parameters) {
-            parsed_.qualifiers =
-                take_to(std::min(text_.find_first_of(":)", at_), text_.size()));
+            parsed_.qualifiers = take_to(std::min(text_.find_first_of(":)", at_), text_.size()));
             return;
         }
         at_++;
@@ -227,7 +228,7 @@ std::vector<std::string_view> split_list(std::string_view list) {
 
 std::string brief_type(std::string_view type, std::string_view *first_arguments) {
     std::string brief;
-    size_t path_start = 0;  // In `brief`, of the qualified name being read.
+    size_t path_start = 0;         // In `brief`, of the qualified name being read.
     size_t first_list = type.npos; // In `brief`, of the first `<>`.
     std::string_view arguments;
     for (size_t at = 0, end = 0; at < type.size(); at = end) {
@@ -238,7 +239,8 @@ std::string brief_type(std::string_view type, std::string_view *first_arguments)
             // A lambda is known by the function that it is in.
             const bool is_lambda = rest.starts_with("::{") || rest.starts_with("::$_") ||
                                    rest.starts_with("::<lambda");
-            brief.resize(is_lambda ? std::min(brief.find('<', path_start), brief.size()) : path_start);
+            brief.resize(is_lambda ? std::min(brief.find('<', path_start), brief.size())
+                                   : path_start);
             if (first_list >= brief.size())
                 first_list = type.npos;
             brief += is_lambda && is_in_path ? "::" : "";

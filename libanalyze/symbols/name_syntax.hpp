@@ -18,7 +18,8 @@ struct NameStep {
 };
 
 struct ParsedName {
-    /// Outermost first, without anonymous and standard inline namespaces or a lambda's `operator()`.
+    /// Outermost first, without anonymous and standard inline namespaces or a lambda's
+    /// `operator()`.
     std::vector<NameStep> steps;
     std::string_view qualifiers; ///< Such as ` const`.
     std::string tag;             ///< Such as `@plt`, `._omp_fn.0` or ` [thunk]`.

@@ -44,8 +44,9 @@ std::string real_path_or_same(const std::string &path) {
 
 std::string source_path(std::string_view path, std::string_view compile_folder) {
     const std::string prefix = std::string(compile_folder) + "/";
-    const bool is_whole = path.starts_with('/') || compile_folder.empty() || path.starts_with(prefix);
-    const std::string whole = (is_whole ? std::string() : prefix).append(path);
+    const bool is_whole =
+        path.starts_with('/') || compile_folder.empty() || path.starts_with(prefix);
+    const std::string whole = (is_whole ? "" : prefix) + std::string(path);
     std::string plain = without_dots(whole);
     // `..` after a symbolic link leads elsewhere, as in clang's /bin/../lib/gcc/.../include.
     if (whole.starts_with('/') && whole.find("/../") != whole.npos &&

@@ -34,7 +34,8 @@ bool take_hex(std::string_view &line, uint64_t &value) {
 bool take_position(std::string_view &text, uint32_t &number) {
     const size_t colon = text.find_last_not_of("0123456789");
     if (colon == nowhere || text[colon] != ':' ||
-        std::from_chars(text.data() + colon + 1, text.data() + text.size(), number).ec != std::errc())
+        std::from_chars(text.data() + colon + 1, text.data() + text.size(), number).ec !=
+            std::errc())
         return false;
     text = text.substr(0, colon);
     return true;

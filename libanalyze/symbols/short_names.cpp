@@ -60,8 +60,8 @@ std::vector<std::string> differing_types(const Texts &types, size_t depth) {
         briefs.push_back(brief_type(types[i], &arguments[i]));
     if (depth == 0)
         return briefs;
-    for (const Indices &same :
-         sets_of_equals(indices_of(types), [&](size_t i) -> auto & { return briefs[i]; })) {
+    for (const Indices &same : sets_of_equals(
+             indices_of(types), [&](size_t i) -> auto & { return briefs[i]; })) {
         Texts lists;
         for (const size_t i : same)
             lists.push_back(arguments[i]);
@@ -115,7 +115,8 @@ std::vector<std::string> differing_items(const Texts &lists, size_t depth, size_
                 text.append(text.empty() || piece.empty() ? "" : ", ").append(piece);
         }
         if (next.differences > 1)
-            for (Indices &same : sets_of_equals(indices_of(column), [&](size_t k) { return column[k]; })) {
+            for (Indices &same :
+                 sets_of_equals(indices_of(column), [&](size_t k) { return column[k]; })) {
                 for (size_t &k : same)
                     k = next.lists[k];
                 work.push_back({std::move(same), position + 1, next.differences - 1});
@@ -190,7 +191,8 @@ Candidate shortest_candidate(const Function &function) {
         candidate.parsed = parse_name(name);
     if (candidate.parsed.steps.empty()) {
         candidate.text = name;
-        clip_name(candidate.text, name.starts_with("_Z") || name.starts_with("_R") ? widest_name : 256);
+        clip_name(candidate.text,
+                  name.starts_with("_Z") || name.starts_with("_R") ? widest_name : 256);
         return candidate;
     }
     size_t function_step = 0;
@@ -214,7 +216,8 @@ Texts parts_of(const Group &group, Part part) {
 }
 
 void show_scope(const Group &group, size_t step) {
-    if (are_all_equal(parts_of(group, [&](auto &each) -> auto & { return each.step(step).name; })))
+    if (are_all_equal(parts_of(
+            group, [&](auto &each) -> auto & { return each.step(step).name; })))
         return;
     for (Candidate *candidate : group)
         candidate->show({std::max(candidate->detail.steps, step + 1)});
@@ -278,13 +281,16 @@ void show_hash(const Group &group) {
 }
 
 void tell_apart(const Group &all) {
-    const auto text_of = [](const Candidate *candidate) -> auto & { return candidate->text; };
+    const auto text_of = [](const Candidate *candidate) -> auto & {
+        return candidate->text;
+    };
     std::vector<Group> groups = sets_of_equals(all, text_of);
     const auto refine = [&](auto show, auto... details) {
         std::vector<Group> remaining;
         for (Group &group : groups) {
             show(group, details...);
-            if (are_all_equal(parts_of(group, [](auto &each) -> auto & { return each.text; })))
+            if (are_all_equal(parts_of(
+                    group, [](auto &each) -> auto & { return each.text; })))
                 remaining.push_back(std::move(group));
             else
                 for (Group &same : sets_of_equals(group, text_of))

@@ -32,7 +32,8 @@ std::vector<SymbolTable::Symbol> SymbolTable::read(Kind kind) const {
     std::vector<Symbol> symbols;
     for (const ElfFile *file : files_)
         for (const ElfFile::Section &section : file->sections())
-            if (section.sh_type == SHT_SYMTAB || (section.sh_type == SHT_DYNSYM && file == &module_))
+            if (section.sh_type == SHT_SYMTAB ||
+                (section.sh_type == SHT_DYNSYM && file == &module_))
                 read_table(*file, section, kind, symbols);
     std::sort(symbols.begin(), symbols.end(),
               [](const Symbol &left, const Symbol &right) { return left.start < right.start; });
@@ -104,8 +105,8 @@ uint64_t SymbolTable::end_of_unsized(uint64_t start, uint64_t next_start) const 
 }
 
 /// Exported names come first, so that the choice is the same without the debug file.
-std::vector<const SymbolTable::Symbol *>
-SymbolTable::best_first(const std::vector<Symbol> &symbols, Group group) const {
+std::vector<const SymbolTable::Symbol *> SymbolTable::best_first(const std::vector<Symbol> &symbols,
+                                                                 Group group) const {
     std::vector<const Symbol *> ranked;
     for (uint32_t i = 0; i < group.count; i++)
         ranked.push_back(&symbols[group.first + i]);

@@ -85,10 +85,11 @@ struct Symbolizer::State {
         if (!source)
             return;
         if (!dwarf.emplace(*source).handle())
-            return warn("unreadable-debug-data",
-                        fmt::format("the debug data in {} is damaged, so {} has no lines or inlined "
-                                    "functions; rebuild or reinstall it",
-                                    source->path(), module.name));
+            return warn(
+                "unreadable-debug-data",
+                fmt::format("the debug data in {} is damaged, so {} has no lines or inlined "
+                            "functions; rebuild or reinstall it",
+                            source->path(), module.name));
         const bool is_whole = shared_debug_name(*source).empty() || attach_shared_dwarf(*source);
         debug_frames.emplace(dwarf->handle(), symbols(), !is_whole);
     }
@@ -109,11 +110,12 @@ struct Symbolizer::State {
     Warning split_dwarf_warning() const {
         const std::string package = module.path + ".dwp";
         if (access(package.c_str(), R_OK) == 0)
-            return {"unreadable-debug-data",
-                    fmt::format("{} has no inlined functions, because {} cannot be read (that takes "
-                                "libdw 0.191 or later); keep the .dwo files, or build without "
-                                "-gsplit-dwarf",
-                                module.name, package)};
+            return {
+                "unreadable-debug-data",
+                fmt::format("{} has no inlined functions, because {} cannot be read (that takes "
+                            "libdw 0.191 or later); keep the .dwo files, or build without "
+                            "-gsplit-dwarf",
+                            module.name, package)};
         return {"missing-debug-file",
                 fmt::format("{} lacks inlined functions, because {} is missing, unreadable or from "
                             "another build; put the .dwo files beside it, uncompressed, or build "
@@ -130,7 +132,8 @@ struct Symbolizer::State {
             const auto resolver = symbols().function_at(stub->resolver);
             target = resolver ? resolver->names.front() : name_of_address(stub->resolver);
         }
-        answer = {{{(target.empty() ? "lazy_binding" : target) + "@plt"}}, {}, stub->start, stub->end};
+        answer = {
+            {{(target.empty() ? "lazy_binding" : target) + "@plt"}}, {}, stub->start, stub->end};
         return true;
     }
 

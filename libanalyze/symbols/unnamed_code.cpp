@@ -76,7 +76,8 @@ std::optional<PltStubs::Stub> PltStubs::find(uint64_t address) {
             return Stub{{start, start + size}, {}, uint64_t(relocation.r_addend)};
         const auto symbol = read_plain<Elf64_Sym>(
             file_.section_bytes(".dynsym"), ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
-        return Stub{{start, start + size}, string_at(file_.section_bytes(".dynstr"), symbol.st_name)};
+        return Stub{{start, start + size},
+                    string_at(file_.section_bytes(".dynstr"), symbol.st_name)};
     }
     return {};
 }
