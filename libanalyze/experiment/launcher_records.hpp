@@ -1,0 +1,74 @@
+// What the launcher itself adds to a recording, in chunks of image 0.
+//
+// Beside the two records here, it logs marks, and usage records whose tail is a 64-bit pid. They
+// are in the recording because its room is reserved before the disk can fill up.
+#pragma once
+
+#include "format/records.hpp"
+#include "model/execution.hpp"
+
+#include <string_view>
+
+namespace prof::experiment {
+
+inline constexpr uint32_t launcher_image = 0;
+
+/// The first record of the file. All live.
+struct OutcomeRecord {
+    static constexpr format::RecordType tag{0x100};
+    format::RecordHeader header;
+    uint64_t end_time; ///< 0 until the target has been reaped.
+    uint64_t user_ns;  ///< With the children that the target reaped.
+    uint64_t system_ns;
+    uint32_t pid;
+    int32_t wait_status;
+};
+
+/// Tail: `LaunchFacts`, encoded.
+struct FactsRecord {
+    static constexpr format::RecordType tag{0x101};
+    format::RecordHeader header;
+};
+
+/// Known before the target starts.
+struct LaunchFacts {
+    Launch launch; ///< But for what the settings and the outcome give.
+    std::string program;
+    uint32_t rank_count = 0; ///< 0 when unknown.
+    uint32_t user = 0;
+    std::string boot_id;
+    int64_t suspended_ns = 0; ///< CLOCK_BOOTTIME minus CLOCK_MONOTONIC.
+    int64_t window_start = 0;
+    std::optional<int64_t> window_end;
+    std::vector<Warning> warnings;
+};
+
+std::string encode_facts(const LaunchFacts &facts);
+std::optional<LaunchFacts> decode_facts(std::string_view bytes);
+
+/// A whole record: its header filled in, its tail after it, and padding.
+template <class Record>
+std::string record_bytes(Record record, std::string_view tail = {}) {
+    record.header = {static_cast<uint32_t>((sizeof record + tail.size() + 7) / 8 * 8), Record::tag};
+    std::string bytes(reinterpret_cast<const char *>(&record), sizeof record);
+    bytes += tail;
+    bytes.resize(record.header.bytes);
+    return bytes;
+}
+
+/// A whole chunk that starts with `records`.
+std::string chunk_bytes(uint32_t image, std::string_view records);
+
+/// As a shell reports it.
+int exit_status_of(int wait_status);
+
+} // namespace prof::experiment
+
+namespace prof {
+
+template <class Coder>
+void fields(Coder &coder, Warning &warning) {
+    coder(warning.code, warning.message);
+}
+
+} // namespace prof
