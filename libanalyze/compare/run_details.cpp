@@ -1,0 +1,224 @@
+#include "compare/run_details.hpp"
+
+#include "compare/bounded_tree.hpp"
+#include "compare/json_text.hpp"
+#include "query/costs.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <unordered_map>
+
+namespace prof::compare {
+namespace {
+
+constexpr size_t saved_paths = 3000;
+
+/// The ranks of one run are one run.
+struct RunIndex {
+    IdVector<Launch, uint32_t> of_launch;
+    std::vector<std::vector<LaunchId>> launches;
+
+    explicit RunIndex(const Profile &profile) {
+        std::map<std::pair<uint32_t, uint32_t>, uint32_t> numbers;
+        for (const Launch &launch : profile.launches)
+            numbers[{launch.experiment, launch.run}];
+        for (auto &entry : numbers) {
+            entry.second = static_cast<uint32_t>(launches.size());
+            launches.emplace_back();
+        }
+        for (const Launch &launch : profile.launches) {
+            const uint32_t run = numbers[{launch.experiment, launch.run}];
+            launches[run].push_back(of_launch.add(run));
+        }
+    }
+    size_t size() const { return launches.size(); }
+};
+
+std::string json_integers(std::span<const int64_t> values) {
+    return json_array(values, [](int64_t value) { return std::to_string(value); });
+}
+
+/// An array for each metric that is not zero throughout.
+std::string columns_json(const Profile &profile, const ValueGrid &grid) {
+    JsonObject columns;
+    std::vector<int64_t> column(grid.size());
+    for (const MetricId metric : profile.metrics.ids()) {
+        for (size_t row = 0; row < grid.size(); row++)
+            column[row] = grid.at(row, metric);
+        if (!is_zero(column))
+            columns.raw(profile.metrics[metric].name, json_integers(column));
+    }
+    return columns.str();
+}
+
+std::string run_json(const Profile &profile, const std::vector<LaunchId> &ranks) {
+    const auto failed = std::ranges::find_if(
+        ranks, [&](LaunchId id) { return profile.launches[id].exit_status != 0; });
+    const Launch &launch = profile.launches[failed == ranks.end() ? ranks.front() : *failed];
+    return JsonObject()
+        .raw("exit_status", launch.exit_status ? std::to_string(*launch.exit_status) : "null")
+        .text("cpu_model", launch.cpu_model)
+        .integer("cpu_count", launch.cpu_count)
+        .text("host", launch.host)
+        .text("directory", launch.directory)
+        .integer("interval_ns", launch.interval_ns)
+        .str();
+}
+
+std::vector<StackValues> sum_by_run(const Profile &profile, const RunIndex &runs) {
+    std::vector<StackValues> sums(runs.size(), {{}, ValueGrid(profile.metrics, 0)});
+    std::vector<std::unordered_map<StackId, size_t>> rows(runs.size());
+    for (const Table &table : profile.tables)
+        for (size_t row = 0; row < table.size(); row++) {
+            const Thread &thread = profile.threads[profile.contexts[table.contexts[row]].thread];
+            const uint32_t run = runs.of_launch[profile.processes[thread.process].launch];
+            StackValues &sum = sums[run];
+            const auto [found, is_new] =
+                rows[run].try_emplace(table.stacks[row], sum.stacks.size());
+            if (is_new) {
+                sum.stacks.push_back(table.stacks[row]);
+                sum.values.resize(sum.stacks.size());
+            }
+            sum.values.add(found->second, table, row);
+        }
+    return sums;
+}
+
+/// Also gives each function that it lists its place in the list.
+std::string functions_json(const Profile &profile, const RunIndex &runs,
+                           IdVector<Function, int64_t> &places) {
+    struct ByRun {
+        ValueGrid self, total;
+    };
+    std::map<FunctionId, ByRun> functions;
+    const ValueGrid zeros(profile.metrics, runs.size());
+    size_t run = 0;
+    for (const StackValues &sums : sum_by_run(profile, runs)) {
+        const FunctionCosts costs = function_costs(profile, sums);
+        for (const FunctionId id : profile.functions.ids()) {
+            if (is_zero(costs.total[id.index]) && is_zero(costs.self[id.index]))
+                continue;
+            auto found = functions.find(id);
+            if (found == functions.end())
+                found = functions.emplace(id, ByRun{zeros, zeros}).first;
+            found->second.self.add(run, costs.self[id.index]);
+            found->second.total.add(run, costs.total[id.index]);
+        }
+        run++;
+    }
+    int64_t next_place = 0;
+    return json_lines(functions, [&](const auto &entry) {
+        places[entry.first] = next_place++;
+        return JsonObject()
+            .text("name", profile.functions[entry.first].name)
+            .raw("self", columns_json(profile, entry.second.self))
+            .raw("total", columns_json(profile, entry.second.total))
+            .str();
+    });
+}
+
+std::string tree_json(const Profile &profile, const IdVector<Function, int64_t> &places) {
+    const BoundedTree tree = bounded_tree(profile, saved_paths);
+    std::vector<int64_t> parents, functions, kinds;
+    for (const BoundedTree::Node &node : tree.nodes) {
+        parents.push_back(node.parent == UINT32_MAX ? -1 : int64_t{node.parent});
+        functions.push_back(node.function ? places[node.function] : -1);
+        kinds.push_back(static_cast<int64_t>(node.kind));
+    }
+    return JsonObject()
+        .raw("parent", json_integers(parents))
+        .raw("function", json_integers(functions))
+        .raw("kind", json_integers(kinds))
+        .raw("self", columns_json(profile, tree.self))
+        .str();
+}
+
+using Histogram = std::vector<Region::Bucket>;
+
+/// The duration at a rank from 0 to the count, taking a bucket to be evenly filled.
+double duration_at(const Histogram &histogram, double rank) {
+    for (const Region::Bucket &bucket : histogram) {
+        const auto count = static_cast<double>(bucket.count);
+        if (rank <= count)
+            return std::lerp(static_cast<double>(bucket.shortest_ns),
+                             static_cast<double>(bucket.longest_ns), std::max(rank, 0.0) / count);
+        rank -= count;
+    }
+    return histogram.empty() ? 0 : static_cast<double>(histogram.back().longest_ns);
+}
+
+/// Its standard error comes from that of the rank, which is binomial whatever the durations are.
+std::string quantile_json(const std::vector<Histogram> &runs, double share) {
+    std::vector<int64_t> values, errors;
+    for (const Histogram &histogram : runs) {
+        double count = 0;
+        for (const Region::Bucket &bucket : histogram)
+            count += static_cast<double>(bucket.count);
+        const double rank = share * count, two_errors = 2 * std::sqrt(rank * (1 - share));
+        values.push_back(std::llround(duration_at(histogram, rank)));
+        errors.push_back(std::llround((duration_at(histogram, rank + two_errors) -
+                                       duration_at(histogram, rank - two_errors)) /
+                                      4));
+    }
+    return JsonObject()
+        .raw("ns", json_integers(values))
+        .raw("error_ns", json_integers(errors))
+        .str();
+}
+
+std::string regions_json(const Profile &profile, const RunIndex &runs) {
+    std::map<std::string, std::vector<std::map<int64_t, Region::Bucket>>> merged;
+    for (const Region &region : profile.regions) {
+        auto &by_run = merged[region.name];
+        by_run.resize(runs.size());
+        for (const Region::Bucket &bucket : region.histogram) {
+            Region::Bucket &sum = by_run[runs.of_launch[profile.processes[region.process].launch]]
+                                        [bucket.shortest_ns];
+            sum = {bucket.shortest_ns, std::max(sum.longest_ns, bucket.longest_ns),
+                   sum.count + bucket.count};
+        }
+    }
+    return json_lines(merged, [](const auto &entry) {
+        std::vector<Histogram> histograms;
+        for (const auto &buckets : entry.second) {
+            histograms.emplace_back();
+            for (const auto &bucket : buckets)
+                histograms.back().push_back(bucket.second);
+        }
+        return JsonObject()
+            .text("name", entry.first)
+            .raw("median", quantile_json(histograms, 0.5))
+            .raw("p95", quantile_json(histograms, 0.95))
+            .str();
+    });
+}
+
+std::string metric_traits_json(const Profile &profile) {
+    constexpr const char *folds[] = {"sum", "minimum", "maximum"};
+    JsonObject traits;
+    for (const Metric &metric : profile.metrics)
+        traits.raw(metric.name, JsonObject()
+                                    .boolean("exact", metric.exact)
+                                    .text("fold", folds[static_cast<int>(metric.fold)])
+                                    .str());
+    return traits.str();
+}
+
+} // namespace
+
+std::string run_details_json(const Profile &profile) {
+    const RunIndex runs(profile);
+    IdVector<Function, int64_t> places(profile.functions.size(), -1);
+    const std::string functions = functions_json(profile, runs, places);
+    return JsonObject(",\n  ")
+        .raw("runs",
+             json_lines(runs.launches, [&](const auto &ranks) { return run_json(profile, ranks); }))
+        .raw("metrics", metric_traits_json(profile))
+        .raw("functions", functions)
+        .raw("tree", tree_json(profile, places))
+        .raw("regions", regions_json(profile, runs))
+        .str();
+}
+
+} // namespace prof::compare
