@@ -1,0 +1,182 @@
+#include "sigsafe/unwind/walker.hpp"
+
+namespace prof::collector {
+namespace unwind {
+namespace {
+
+using format::WalkEnd;
+
+/// Twice what the default stack of 8 MiB can hold.
+constexpr uint32_t max_walked = 1 << 20;
+
+/// From `main` to `_start`, the C library has this many frames without a frame pointer.
+constexpr unsigned start_up_frames = 2;
+
+} // namespace
+
+/// Takes as many steps as need nothing but the cache and memory that is known to be readable.
+/// Whatever is out of the ordinary is left, untouched, to `step`.
+template <bool by_tables>
+void Walker::run_cached() {
+    const Span window = memory.window();
+    format::Frame *next = frames.next;
+    format::Frame *const last = frames.end();
+    uintptr_t pc = here.pc, sp = here.sp, fp = here.fp;
+    Site current = site;
+    if (here.is_interrupted)
+        pc++;
+    while (next != last) {
+        uintptr_t base = sp, offset = current.offset(), fp_slot = current.fp_slot();
+        if (!by_tables) {
+            if (current.step() >= Step::root)
+                break;
+            base = fp, offset = 2 * word_bytes, fp_slot = 1;
+        } else if (!current.is_from_sp()) {
+            if (!current.is_from_fp())
+                break;
+            base = fp;
+        }
+        const uintptr_t cfa = base + offset;
+        const uintptr_t fp_address = cfa - word_bytes - fp_slot * word_bytes;
+        if (cfa <= sp || cfa > window.end ||
+            static_cast<intptr_t>(fp_address) < static_cast<intptr_t>(window.begin)) [[unlikely]]
+            break;
+        const auto return_address = load<uintptr_t>(base + offset - word_bytes);
+        Site caller;
+        if (!site_cache.find(return_address, caller)) [[unlikely]]
+            break;
+        if (!caller.is_permanent_call()) [[unlikely]]
+            if (!caller.follows_call() || !sites.is_current(caller))
+                break;
+        const auto saved_fp = load<uintptr_t>(fp_address);
+        fp = fp_slot != 0 ? saved_fp : fp;
+        sp = cfa;
+        pc = return_address;
+        current = caller;
+        *next++ = format::make_frame(caller.module(), return_address - 1);
+    }
+    if (next != frames.next) {
+        frames.next = next;
+        here = {pc, sp, fp};
+        site = current;
+    }
+}
+
+void Walker::record() {
+    // A stub is entered at its first byte, which no call precedes.
+    const bool is_stub = site.step() == Step::signal_return || site.step() == Step::context_start;
+    frames.add(
+        format::make_frame(site.module(), format::address_of(is_stub ? here.pc : here.address())));
+}
+
+bool Walker::move_to(Position caller, Evidence evidence) {
+    // A step may go down to another stack, but never back into what has been walked.
+    const bool descends = caller.sp < here.sp || (caller.sp == here.sp && !here.is_interrupted);
+    if (descends && caller.sp >= stretch_start)
+        return stop(WalkEnd::no_progress);
+
+    Site found = sites.before(caller.address() + 1);
+    if (!caller.is_interrupted && !found.follows_call()) {
+        const Step next = found.step();
+        if (next == Step::not_code)
+            return stop(WalkEnd::bad_rule);
+        const bool is_entered_by_return =
+            next == Step::signal_return || next == Step::context_start || next == Step::root;
+        if (!is_entered_by_return && evidence == Evidence::jump) {
+            caller.is_interrupted = true;
+            found = sites.before(caller.pc + 1);
+        } else if (!is_entered_by_return &&
+                   (evidence != Evidence::frame_chain || next != Step::no_table)) {
+            return stop(WalkEnd::bad_rule);
+        }
+    }
+    if (descends)
+        stretch_start = caller.sp;
+    memory.switch_stack(caller.sp);
+    here = caller;
+    site = found;
+    record();
+    return true;
+}
+
+bool Walker::step_by_site() {
+    Position caller{0, (site.is_from_sp() ? here.sp : here.fp) + site.offset(), here.fp};
+    if (site.step() == Step::realigned) {
+        if (!memory.read(here.fp - site.offset(), caller.sp) || !memory.read(here.fp, caller.fp))
+            return stop(WalkEnd::unreadable);
+    } else if (site.fp_slot() != 0 &&
+               !memory.read(caller.sp - (1 + site.fp_slot()) * word_bytes, caller.fp)) {
+        return stop(WalkEnd::unreadable);
+    }
+    return memory.read(caller.sp - word_bytes, caller.pc) ? move_to(caller)
+                                                          : stop(WalkEnd::unreadable);
+}
+
+bool Walker::step(bool by_tables) {
+    switch (site.step()) {
+    case Step::root:
+        return stop(WalkEnd::root);
+    // These two describe the next byte, so they say nothing of an interrupted instruction.
+    case Step::context_start:
+        return here.is_interrupted ? step_by_row() : stop(WalkEnd::root);
+    case Step::signal_return:
+        return here.is_interrupted ? step_by_row() : step_over_signal();
+    case Step::no_table:
+    case Step::not_code:
+        return step_without_table();
+    case Step::by_row:
+        return by_tables ? step_by_row() : step_without_table();
+    default:
+        return by_tables ? step_by_site() || step_into_next_context() : step_without_table();
+    }
+}
+
+inline Walk Walker::walk(format::Unwind method) {
+    const bool by_tables = method == format::Unwind::cfi;
+    site = sites.before(here.address() + 1);
+    record();
+    do {
+        if (frames.count() >= max_walked)
+            return frames.finish(WalkEnd::too_deep);
+        if (by_tables)
+            run_cached<true>();
+        else if (!here.is_interrupted)
+            run_cached<false>();
+        if (site.step() == Step::root)
+            return frames.finish(WalkEnd::root);
+    } while (step(by_tables));
+
+    if (!by_tables && end != WalkEnd::root) {
+        const WalkEnd reason = end;
+        for (unsigned count = 0; count < start_up_frames && step(true); count++)
+            continue;
+        end = site.step() == Step::root ? WalkEnd::root : reason;
+    }
+    return frames.finish(end);
+}
+
+} // namespace unwind
+
+void start_unwinder() {
+    note_permanent_modules();
+}
+
+Walk walk_interrupted(const ucontext_t &context, StackBounds stack, format::Unwind method,
+                      format::Frame *frames) {
+    using namespace unwind;
+    const auto saved = [&](unsigned number) {
+        return load<uintptr_t>(reinterpret_cast<uintptr_t>(&context) + context_offset(number));
+    };
+    const Position leaf{saved(pc_register), saved(sp_register), saved(fp_register), true};
+    return Walker(leaf, &context, stack, frames).walk(method);
+}
+
+Walk walk_callers(const void *frame_address, StackBounds stack, format::Unwind method,
+                  format::Frame *frames) {
+    using namespace unwind;
+    const auto *record = static_cast<const uintptr_t *>(frame_address);
+    const Position leaf{record[1], reinterpret_cast<uintptr_t>(record + 2), record[0]};
+    return Walker(leaf, nullptr, stack, frames).walk(method);
+}
+
+} // namespace prof::collector
