@@ -19,7 +19,7 @@ struct Resolution {
 /// Time gives way first. The last one fits whatever the profile, as it has so few keys.
 constexpr Resolution resolutions[] = {
     {100'000, 50'000}, {5'000, 50'000}, {500, 50'000}, {200, 20'000},
-    {100, 8'000},      {100, 2'000},    {50, 500},     {50, 20},
+    {100, 8'000},      {100, 2'000},    {50, 500},     {10, 20},
 };
 
 class Condenser {
