@@ -11,7 +11,7 @@ namespace prof {
 namespace {
 
 /// Every sample spells out its whole stack, and a browser has to parse them all.
-constexpr size_t most_frames_in_time_order = 10'000'000;
+constexpr size_t most_spelled_frames = 10'000'000;
 
 struct WeighedStack {
     int64_t time = 0;
@@ -25,10 +25,9 @@ struct ThreadSamples {
     std::vector<WeighedStack> samples;
 };
 
-/// Sorts by `key`, and then joins neighbours that have the same stack.
-template <class Key>
-void sort_and_join(std::vector<WeighedStack> &samples, Key key) {
-    std::ranges::stable_sort(samples, {}, key);
+/// Sorts by time, and then joins neighbours that have the same stack.
+void sort_and_join(std::vector<WeighedStack> &samples) {
+    std::ranges::stable_sort(samples, {}, &WeighedStack::time);
     size_t kept = 0;
     for (const WeighedStack &sample : samples) {
         if (kept > 0 && samples[kept - 1].leaf == sample.leaf)
@@ -61,7 +60,7 @@ std::vector<ThreadSamples> samples_by_thread(const Profile &profile, const CallT
     while (threads.size() > 1 && threads.back().samples.empty())
         threads.pop_back();
     for (ThreadSamples &thread : threads)
-        sort_and_join(thread.samples, &WeighedStack::time);
+        sort_and_join(thread.samples);
     return threads;
 }
 
@@ -74,6 +73,25 @@ size_t count_frames(const CallTree &tree, const std::vector<ThreadSamples> &thre
         for (const WeighedStack &sample : thread.samples)
             frames += depths[sample.leaf];
     return frames;
+}
+
+ThreadSamples all_threads_by_stack(const CallTree &tree, MetricId metric) {
+    ThreadSamples all;
+    for (const CallNodeId node : tree.nodes.ids()) {
+        if (const int64_t weight = tree.self.at(node.index, metric)) {
+            all.total += weight;
+            all.samples.push_back({0, weight, node});
+        }
+    }
+    return all;
+}
+
+std::string samples_title(const Profile &profile, ThreadId thread) {
+    if (!thread)
+        return "all threads, summed by stack and not in time order";
+    return fmt::format("{} (thread {} of {})", thread_title(profile, thread),
+                       profile.threads[thread].tid,
+                       process_title(profile, profile.threads[thread].process));
 }
 
 void write_shared_frames(const Profile &profile, std::ostream &out) {
@@ -114,10 +132,8 @@ void write_speedscope(const Profile &profile, MetricId metric, std::ostream &out
     require_sum(profile, metric, "speedscope");
     const CallTree tree = build_call_tree(profile);
     std::vector<ThreadSamples> threads = samples_by_thread(profile, tree, metric);
-    const bool is_too_long = count_frames(tree, threads) > most_frames_in_time_order;
-    if (is_too_long)
-        for (ThreadSamples &thread : threads)
-            sort_and_join(thread.samples, &WeighedStack::leaf);
+    if (count_frames(tree, threads) > most_spelled_frames)
+        threads = {all_threads_by_stack(tree, metric)};
 
     out << R"({"$schema":"https://www.speedscope.app/file-format-schema.json",)"
         << R"("exporter":"prof )" PROF_VERSION R"(","name":)" << json_string(export_title(profile))
@@ -130,11 +146,8 @@ void write_speedscope(const Profile &profile, MetricId metric, std::ostream &out
                                                   : "nanoseconds";
     Separator comma;
     for (const ThreadSamples &thread : threads) {
-        const Thread &facts = profile.threads[thread.thread];
-        const std::string name = fmt::format(
-            "{} (thread {} of {}): {}{}", thread_title(profile, thread.thread), facts.tid,
-            process_title(profile, facts.process), profile.metrics[metric].name,
-            is_too_long ? ", summed by stack and not in time order" : "");
+        const std::string name =
+            samples_title(profile, thread.thread) + ": " + profile.metrics[metric].name;
         out << comma() << '\n'
             << R"({"type":"sampled","name":)" << json_string(name) << R"(,"unit":")" << unit_word
             << R"(",)";

@@ -18,18 +18,26 @@ struct Resolution {
 
 /// Time gives way first. The last one fits whatever the profile, as it has so few keys.
 constexpr Resolution resolutions[] = {
-    {100'000, 50'000}, {5'000, 50'000}, {500, 50'000}, {200, 20'000},
-    {100, 8'000},      {100, 2'000},    {50, 500},     {10, 20},
+    {100'000, most_paths}, {5'000, most_paths}, {500, most_paths}, {200, 5'000},
+    {100, 1'000},          {50, 500},           {50, 100},         {10, 20},
+};
+
+/// The call paths that are told apart, and the node that stands for each path.
+struct TreeCut {
+    std::vector<bool> is_kept;
+    IdVector<CallNode, uint32_t> node_of;
+    size_t kept = 0;
 };
 
 class Condenser {
 public:
     explicit Condenser(const Profile &profile)
         : profile_(profile), totals_(totals_of(profile)), tree_(build_call_tree(profile)),
-          walk_(tree_.nodes), node_of_(tree_.nodes.size()) {}
+          walk_(tree_.nodes) {}
 
     CondensedProfile run(size_t most_cells) {
         choose_lanes();
+        fine_ = cut_tree(most_paths);
         const int64_t end = end_of_time(profile_);
         size_t paths = 0;
         for (const Resolution &resolution : resolutions) {
@@ -40,6 +48,12 @@ public:
             if (fill_cells(&resolution == std::end(resolutions) - 1 ? SIZE_MAX : most_cells))
                 break;
         }
+        result_.self = ValueGrid(profile_.metrics, result_.parents.size());
+        for (const CallNodeId id : tree_.nodes.ids())
+            result_.self.add_sums(fine_.node_of[id], tree_.self[id.index]);
+        result_.all_paths = tree_.nodes.size();
+        result_.paths_in_self = fine_.kept;
+        result_.paths_in_cells = coarse_.kept;
         return std::move(result_);
     }
 
@@ -62,12 +76,23 @@ private:
             result_.lane_of[thread] = shared;
     }
 
-    void choose_paths(size_t count) {
-        std::vector<bool> is_kept = largest_rows(tree_.total, totals_, count);
+    TreeCut cut_tree(size_t count) const {
+        TreeCut cut{largest_rows(tree_.total, totals_, count)};
+        cut.node_of.resize(tree_.nodes.size());
+        for (const CallNodeId id : tree_.nodes.ids()) {
+            if (const CallNodeId parent = tree_.nodes[id].parent;
+                parent && !cut.is_kept[parent.index])
+                cut.is_kept[id.index] = false;
+            cut.kept += cut.is_kept[id.index];
+        }
+        return cut;
+    }
+
+    /// Both cuts use one tree, as the coarse one's paths are among the fine one's.
+    void choose_paths(size_t in_cells) {
+        coarse_ = cut_tree(in_cells);
         result_.parents = {-1};
         result_.functions = {FunctionId{}};
-        result_.all_paths = tree_.nodes.size();
-        result_.merged_paths = 0;
         std::vector<uint32_t> merged_below(1); // By node; 0 until there is one.
         const auto add_node = [&](uint32_t parent, FunctionId function) {
             result_.parents.push_back(static_cast<int32_t>(parent));
@@ -77,17 +102,19 @@ private:
         };
         for (const CallNodeId id : walk_.order) {
             const CallNode &node = tree_.nodes[id];
-            const uint32_t parent = node.parent ? node_of_[node.parent] : 0;
-            if (node.parent && !is_kept[node.parent.index]) {
-                is_kept[id.index] = false;
-                node_of_[id] = parent;
-            } else if (is_kept[id.index]) {
-                node_of_[id] = add_node(parent, node.function);
-            } else {
-                node_of_[id] = merged_below[parent] ? merged_below[parent] : add_node(parent, {});
-                merged_below[parent] = node_of_[id];
+            for (TreeCut *cut : {&coarse_, &fine_}) {
+                const uint32_t parent = node.parent ? cut->node_of[node.parent] : 0;
+                if (node.parent && !cut->is_kept[node.parent.index])
+                    cut->node_of[id] = parent;
+                else if (!cut->is_kept[id.index])
+                    cut->node_of[id] = merged_below[parent] =
+                        merged_below[parent] ? merged_below[parent] : add_node(parent, {});
             }
-            result_.merged_paths += !is_kept[id.index];
+            if (fine_.is_kept[id.index])
+                fine_.node_of[id] =
+                    add_node(node.parent ? fine_.node_of[node.parent] : 0, node.function);
+            if (coarse_.is_kept[id.index])
+                coarse_.node_of[id] = fine_.node_of[id];
         }
     }
 
@@ -134,7 +161,7 @@ private:
     }
 
     uint32_t find_cell(const Table &table, size_t row, Cells &cells, PairIndex &numbers) const {
-        const uint32_t node = node_of_[tree_.node_of_stack[table.stacks[row]]];
+        const uint32_t node = coarse_.node_of[tree_.node_of_stack[table.stacks[row]]];
         const uint32_t lane = result_.lane_of[profile_.contexts[table.contexts[row]].thread].index;
         const int64_t time = table.times.empty() ? 0 : table.times[row];
         const auto bucket = static_cast<uint32_t>(
@@ -155,7 +182,7 @@ private:
     const std::vector<int64_t> totals_;
     const CallTree tree_;
     const DepthFirst<CallNode> walk_;
-    IdVector<CallNode, uint32_t> node_of_;
+    TreeCut fine_, coarse_; ///< For `self`, and for the cells.
     CondensedProfile result_;
 };
 

@@ -23,7 +23,9 @@ struct CondensedProfile {
     /// other node without a function stands for its parent's smallest callees.
     std::vector<int32_t> parents;
     std::vector<FunctionId> functions;
-    size_t all_paths = 0, merged_paths = 0;
+    ValueGrid self; ///< By node, for all threads and all times.
+    /// A huge profile's cells tell fewer paths apart than `self` does.
+    size_t all_paths = 0, paths_in_self = 0, paths_in_cells = 0;
 
     IdVector<Lane> lanes;
     IdVector<Thread, Id<Lane>> lane_of;
@@ -32,7 +34,7 @@ struct CondensedProfile {
     std::vector<Cells> tables;
 };
 
-inline constexpr size_t most_lanes = 100;
+inline constexpr size_t most_lanes = 100, most_paths = 50'000;
 
 /// Takes the finest steps of time, and the most call paths, that fit into `most_cells`.
 CondensedProfile condense(const Profile &profile, size_t most_cells = 250'000);

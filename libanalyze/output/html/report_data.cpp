@@ -50,6 +50,8 @@ public:
 private:
     Json &list(const char *key) { return data_[key] = Json::array(); }
 
+    bool has_merged() const { return condensed_.paths_in_cells < condensed_.all_paths; }
+
     void add_header() {
         data_["title"] = shown_text(export_title(profile_));
         data_["quality"] = trust_line(profile_);
@@ -81,7 +83,7 @@ private:
     /// The page numbers its functions as in `listed_`, and `<merged>` comes after them.
     void add_functions_and_tree() {
         std::vector<bool> is_listed(profile_.functions.size());
-        if (condensed_.merged_paths > 0)
+        if (has_merged())
             is_listed = largest_rows(costs_.total, totals_, most_functions_beside_tree);
         for (const FunctionId id : condensed_.functions)
             if (id)
@@ -95,7 +97,7 @@ private:
             listed_.push_back(id);
             functions.push_back(describe(profile_.functions[id]));
         }
-        if (condensed_.merged_paths > 0)
+        if (has_merged())
             functions.push_back(describe({.name = "<merged>"}));
 
         std::vector<int64_t> function_of_node;
@@ -150,7 +152,7 @@ private:
             std::vector<size_t> shown_with = metric_numbers({id});
             if (metric.fold == Metric::Fold::sum) {
                 entry["total"] = totals_[id.index];
-                if (condensed_.merged_paths > 0)
+                if (has_merged())
                     entry["unmerged"] = unmerged_costs(id);
                 metrics.push_back(std::move(entry));
             } else {
@@ -166,7 +168,7 @@ private:
         }
     }
 
-    /// The true costs of the listed functions, which a merged tree no longer gives.
+    /// What the cells no longer give: the finer tree, and the true costs of the listed functions.
     Json unmerged_costs(MetricId metric) const {
         std::vector<int64_t> self = listed_values(costs_.self, metric);
         std::vector<int64_t> total = listed_values(costs_.total, metric);
@@ -174,7 +176,10 @@ private:
         for (const int64_t value : self)
             unlisted -= value;
         self.back() = total.back() = unlisted;
-        return {{"self", self}, {"total", total}};
+        std::vector<int64_t> nodes;
+        for (size_t node = 0; node < condensed_.self.size(); node++)
+            nodes.push_back(condensed_.self.at(node, metric));
+        return {{"nodes", nodes}, {"self", self}, {"total", total}};
     }
 
     void add_tables() {
@@ -249,13 +254,19 @@ private:
 
     void add_notes() {
         Json &notes = list("notes");
-        if (condensed_.merged_paths > 0)
-            notes.push_back(fmt::format(
-                "To keep this page small, the smallest {} of {} are shown as <merged>. The "
-                "function table is exact while nothing is selected; callers and callees leave "
-                "those paths out. Filter with prof display to see more of one part.",
-                format_count(static_cast<int64_t>(condensed_.merged_paths)),
-                counted(condensed_.all_paths, "call path", "call paths")));
+        const auto note_merged = [&](size_t kept, std::string_view when, std::string_view effect) {
+            notes.push_back(
+                fmt::format("{}, the smallest {} of {} are shown as <merged>. {}", when,
+                            format_count(static_cast<int64_t>(condensed_.all_paths - kept)),
+                            counted(condensed_.all_paths, "call path", "call paths"), effect));
+        };
+        if (condensed_.paths_in_self < condensed_.all_paths)
+            note_merged(condensed_.paths_in_self, "To keep this page small",
+                        "The function table is exact while nothing is selected; callers and "
+                        "callees leave those paths out.");
+        if (condensed_.paths_in_cells < condensed_.paths_in_self)
+            note_merged(condensed_.paths_in_cells, "Within a selection",
+                        "For more detail, export with --time or --thread.");
         if (const size_t others =
                 condensed_.lanes.empty() ? 0 : condensed_.lanes.back().threads.size();
             others > 1)

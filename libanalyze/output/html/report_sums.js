@@ -27,20 +27,25 @@ class Sums {
     /** What a range cannot place, because it was only summed over the whole run. */
     this.untimed = 0;
     if (!isTimed(metric)) range = null;
-    for (const table of tablesOf(metric)) {
-      table.values.forEach((value, row) => {
-        if (lanes.size && !lanes.has(table.lanes[row])) return;
-        if (range && !table.buckets) this.untimed += value;
-        else if (!range || (table.buckets[row] >= range[0] && table.buckets[row] < range[1]))
-          this.self[table.nodes[row]] += value;
-      });
-    }
+    this.isFiltered = Boolean(range) || lanes.size > 0;
+    // The tables of a huge profile are coarse, so it brings finer sums of the whole.
+    const unmerged = !this.isFiltered && data.metrics[metric].unmerged;
+    if (unmerged) this.self.set(unmerged.nodes);
+    else for (const table of tablesOf(metric)) this.addRows(table, lanes, range);
     this.totals = this.self.slice();
     for (let node = parents.length - 1; node > 0; node--)
       this.totals[parents[node]] += this.totals[node];
     this.whole = this.totals[0];
-    this.isFiltered = Boolean(range) || lanes.size > 0;
-    this.functions = (!this.isFiltered && data.metrics[metric].unmerged) || this.byFunction();
+    this.functions = unmerged || this.byFunction();
+  }
+
+  addRows(table, lanes, range) {
+    table.values.forEach((value, row) => {
+      if (lanes.size && !lanes.has(table.lanes[row])) return;
+      if (range && !table.buckets) this.untimed += value;
+      else if (!range || (table.buckets[row] >= range[0] && table.buckets[row] < range[1]))
+        this.self[table.nodes[row]] += value;
+    });
   }
 
   byFunction() {

@@ -216,7 +216,7 @@ TEST_CASE("speedscope gets sums by stack when time order would be too large") {
     }
     const json thread = json::parse(exported(profile, "speedscope"))["profiles"][0];
     CHECK(thread["weights"] == json{14'000, 14'000});
-    CHECK(thread["name"].get<std::string>().ends_with("not in time order"));
+    CHECK(thread["name"].get<std::string>().ends_with("not in time order: cpu"));
 }
 
 TEST_CASE("a trace has nested regions, marks and counters") {
@@ -255,7 +255,8 @@ TEST_CASE("processes that share a pid get tracks of their own in a trace") {
 TEST_CASE("condensing bounds the cells, and keeps every total") {
     const Profile profile = mixed_profile(1, 120, 60);
     const CondensedProfile condensed = condense(profile, 7'000);
-    CHECK(condensed.merged_paths > 0);
+    CHECK(condensed.paths_in_cells < condensed.all_paths);
+    CHECK(condensed.paths_in_self == condensed.all_paths);
     CHECK(condensed.lanes.size() == most_lanes + 1);
     std::vector<int64_t> totals(profile.metrics.size());
     size_t count = 0;
@@ -266,6 +267,13 @@ TEST_CASE("condensing bounds the cells, and keeps every total") {
     }
     CHECK(count <= 7'000);
     CHECK(totals == totals_of(profile));
+    const FunctionCosts truth = function_costs(profile);
+    ValueGrid self(profile.metrics, profile.functions.size());
+    for (size_t node = 0; node < condensed.functions.size(); node++)
+        if (const FunctionId function = condensed.functions[node])
+            self.add(function.index, condensed.self[node]);
+    for (const FunctionId id : profile.functions.ids())
+        CHECK(self.at(id.index, cpu_metric) == truth.self.at(id.index, cpu_metric));
 
     std::vector<int32_t> path = {0};
     for (int32_t node = 1; node < std::ssize(condensed.parents); node++) {
