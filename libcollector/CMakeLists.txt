@@ -37,6 +37,7 @@ foreach(kind IN LISTS kinds)
     if(kind_sources)
         prof_add_preload_library(prof-${kind} ${kind_sources})
         target_link_libraries(prof-${kind} PRIVATE prof-collector)
+        include(kinds/${kind}/kind.cmake OPTIONAL)
     endif()
 endforeach()
 

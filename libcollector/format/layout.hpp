@@ -64,6 +64,8 @@ struct Shared {
     uint64_t lost_records;
     uint64_t last_pause_signal; ///< See `is_echo` in signal_echo.hpp.
     uint64_t last_mark_signal;
+    uint64_t pause_clocks[2]; ///< See pause_clocks.hpp.
+    uint32_t instrumented;    ///< 1 once any process has run a `-finstrument-functions` hook.
     uint32_t problems;
     uint32_t image_count;    ///< Hands out `ChunkHeader::image`, from 1.
     uint32_t toggles;        ///< Each pause signal adds one, which flips every process's state.

@@ -33,6 +33,7 @@ enum class RecordType : uint32_t {
     region,
     region_frame,
     frame_detail,
+    running,
 };
 
 struct RecordHeader {
@@ -275,6 +276,20 @@ struct CountersRecord {
     uint32_t stack;
     uint32_t thread;
     uint32_t labels;
+};
+
+/// Time that a thread has yet to add to its counters, such as a wait in progress. All live. Unless
+/// `since` is 0, the reader adds a row with the time from then to the image's end, in each metric
+/// of the set whose bit is in `metrics`.
+struct RunningRecord {
+    static constexpr RecordType tag = RecordType::running;
+    RecordHeader header;
+    uint64_t since;
+    uint32_t metric_set;
+    uint32_t stack;
+    uint32_t thread;
+    uint32_t labels;
+    uint64_t metrics;
 };
 
 /// Values at one moment. Tail: one int64 for each metric of the set.

@@ -1,25 +1,11 @@
 // What a kind of data, or the API, needs from the runtime. With sigsafe/rows.hpp, it is all.
 #pragma once
 
+#include "sigsafe/kinds.hpp"
+#include "sigsafe/notes.hpp"
 #include "sigsafe/session.hpp"
 
 namespace prof::collector {
-
-/// Any callback may be null. Each runs on the thread concerned, inside a `Hook`.
-struct KindCallbacks {
-    /// Not called for threads that began before `register_kind`.
-    void (*thread_started)(ThreadState &thread);
-    /// After the thread's TLS and key destructors.
-    void (*thread_ending)(ThreadState &thread);
-    /// In a fork child, where `thread` is the only one. Every id and record from before is void.
-    void (*forked)(ThreadState &thread);
-    /// Before exit, `_exit` or exec, and so possibly in a signal handler. An exec may fail, and
-    /// other threads may still run, so recording can go on afterwards.
-    void (*image_ending)(ThreadState &thread);
-};
-
-/// `callbacks` must stay valid. Safe at any time, but call it once.
-PROF_EXPORT void register_kind(const KindCallbacks &callbacks);
 
 /// Sets up a thread that the collector did not see start. Null if it is past its end.
 PROF_EXPORT ThreadState *adopt_thread();
@@ -59,8 +45,6 @@ private:
 
 PROF_EXPORT void set_process_paused(bool paused);
 PROF_EXPORT void set_thread_paused(bool paused);
-/// Logs a mark and a snapshot of the process's use of resources. Async-signal-safe.
-PROF_EXPORT void log_mark(const char *label, size_t length);
 /// For good, in this process and in children that it starts later.
 PROF_EXPORT void end_recording();
 

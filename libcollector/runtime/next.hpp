@@ -32,6 +32,11 @@ private:
     std::atomic<Function *> function_{nullptr};
 };
 
+template <class... Functions>
+void look_up(Next<Functions> &...functions) {
+    (functions.get(), ...);
+}
+
 } // namespace prof::collector
 
 /// Defines `next_NAME`, callable like the function `NAME`.

@@ -29,6 +29,9 @@ struct CounterTable {
 
 namespace {
 
+constexpr size_t cache_line_bytes = 64;
+std::atomic<uint32_t> last_counting_thread;
+
 bool grow_counter_table(ThreadState &thread) {
     CounterTable *old = thread.counters;
     const size_t capacity = old != nullptr ? 2 * old->capacity : 128;
@@ -54,6 +57,9 @@ int64_t *counters_for(ThreadState &thread, uint32_t metric_set, uint32_t value_c
     CounterTable::Entry &entry = thread.counters->find(metric_set, stack, labels);
     if (entry.values != nullptr)
         return entry.values;
+    // A gap keeps the counters of two threads out of one cache line.
+    if (last_counting_thread.exchange(thread.id, std::memory_order_relaxed) != thread.id)
+        claim_record(cache_line_bytes);
     auto *record = begin_record<format::CountersRecord>(value_count * sizeof(int64_t));
     if (record == nullptr)
         return nullptr;

@@ -50,10 +50,13 @@ uint32_t label_id(uint32_t parent, const char *key, const char *value, format::F
 }
 
 uint32_t callers_stack_id(ThreadState &thread, const void *frame_address) {
+    const auto *words = static_cast<const uintptr_t *>(frame_address);
     const ShadowWalker shadow = session.shadow_walker;
-    return stack_id(thread.frames, shadow != nullptr ? shadow(thread, 0, thread.frames)
-                                                     : walk_callers(frame_address, thread.stack,
-                                                                    table_method(), thread.frames));
+    const Walk walk =
+        shadow != nullptr
+            ? shadow(thread, words[1] - 1, reinterpret_cast<uintptr_t>(words + 2), thread.frames)
+            : walk_callers(frame_address, thread.stack, table_method(), thread.frames);
+    return stack_id(thread.frames, walk);
 }
 
 void forget_row_ids() {

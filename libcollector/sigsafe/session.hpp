@@ -7,9 +7,10 @@
 
 namespace prof::collector {
 
-/// Fills `frames`, leaf first, from the thread's shadow stack. `leaf` is the interrupted
-/// instruction, or 0 in a hook. Runs in signal handlers.
-using ShadowWalker = Walk (*)(ThreadState &thread, uintptr_t leaf, format::Frame *frames);
+/// Fills `frames`, leaf first, from the thread's shadow stack, given the current instruction and
+/// stack pointer. Runs in signal handlers.
+using ShadowWalker = Walk (*)(ThreadState &thread, uintptr_t leaf, uintptr_t stack_pointer,
+                              format::Frame *frames);
 
 struct Session {
     /// Points into a page that the kernel zeroes in any fork child, even that of a raw clone, so
@@ -49,5 +50,12 @@ inline bool is_process_paused() {
 inline bool is_recording(const ThreadState &thread) {
     return !thread.paused && !is_process_paused();
 }
+
+/// Grows only while the process is paused, for whatever reason. Only differences mean anything.
+/// Only while `is_active`.
+PROF_EXPORT uint64_t paused_ns(uint64_t now);
+
+/// Sets `Session::paused`.
+void store_paused(bool paused);
 
 } // namespace prof::collector

@@ -21,8 +21,9 @@ struct ThreadClocks {
     uint64_t period_ns;
     uint64_t accounted_cpu_ns; ///< The thread's clock when it was last added to its record.
     uint64_t tick_cpu_ns, tick_total_ns, tick_user_ns; ///< The clocks at the last tick.
-    uint64_t owed_cpu_ns, owed_system_ns;              ///< Not yet in any sample.
-    uint64_t due_ns;     ///< How much must be owed before the timer takes a sample.
+    uint64_t first_period_deadline_ns;                 ///< In the user time that ticks count.
+    uint64_t owed_user_ns, owed_tick_ns; ///< Seen by the perf event and the timer, but not logged.
+    uint64_t due_ns;                     ///< How much must be owed before the timer takes a sample.
     uint64_t rest_until; ///< No walk before this time, after one that was very long.
 };
 

@@ -1,0 +1,24 @@
+// The life of one program in one process, from exec or fork to exit or exec.
+#pragma once
+
+#include "format/handoff.hpp"
+#include "runtime/kind.hpp"
+
+namespace prof::collector {
+
+/// What this process passes on to the programs that it starts. Null when it passes on nothing.
+const format::Handoff *inherited_handoff();
+
+/// False in a vfork child, which shares this memory, and in the child of a fork that went unseen.
+bool is_own_process();
+
+/// Runs in the child of any kind of fork.
+void begin_forked_image();
+
+/// Logs how the image ends. An exec that fails takes it back with `Ending::unknown`.
+void log_image_end(format::Ending ending, int exit_code);
+
+/// Calls one of `KindCallbacks` of every kind.
+void notify_kinds(void (*KindCallbacks::*callback)(ThreadState &));
+
+} // namespace prof::collector

@@ -1,0 +1,126 @@
+#include "runtime/new_program.hpp"
+
+#include "runtime/image.hpp"
+#include "runtime/program_probe.hpp"
+#include "runtime/signal_actions.hpp"
+#include "sigsafe/arena.hpp"
+#include "sigsafe/clocks.hpp"
+#include "sigsafe/log.hpp"
+#include "sigsafe/signal_set.hpp"
+#include "sigsafe/text.hpp"
+#include "sigsafe/time.hpp"
+
+#include <alloca.h>
+#include <cerrno>
+
+namespace prof::collector {
+namespace {
+
+using format::LaunchRecord;
+using format::Obstacle;
+
+struct Plan {
+    Obstacle obstacle;
+    LaunchRecord *record; ///< Not yet committed.
+};
+
+// Not inlined, so that its buffer is off the stack before the environment goes on it.
+__attribute__((noinline)) Plan plan_launch(const ProgramName &name, char *const *environment,
+                                           const format::Handoff &handoff) {
+    char buffer[PATH_MAX];
+    const char *path = locate_program(name, buffer);
+    const bool followed = (handoff.is_root || session.settings.follow != format::Follow::none) &&
+                          !format::has_handoff(environment);
+    Plan plan{followed ? obstacle_for(path, handoff) : Obstacle::not_followed};
+    if (path != nullptr && session.process != nullptr)
+        plan.record = begin_record<LaunchRecord>(text_length(path) + 1);
+    if (plan.record != nullptr) {
+        plan.record->time = now();
+        plan.record->obstacle = plan.obstacle;
+        copy_text(format::tail<char>(plan.record), path);
+    }
+    return plan;
+}
+
+int start_with_handoff(const format::Handoff &handoff, char *const *environment, Starter starter) {
+    constexpr size_t max_stack_bytes = 4096;
+    const size_t table_bytes =
+        (format::count_variables(environment) + format::handoff_variables + 1) * sizeof(char *);
+    const size_t bytes = table_bytes + format::add_handoff(handoff, environment, nullptr, nullptr);
+    // Pages that a vfork child maps would stay behind in its parent.
+    const bool on_stack = bytes <= max_stack_bytes || !is_own_process();
+    auto *memory = static_cast<char *>(on_stack ? alloca(bytes) : map_pages(bytes));
+    if (memory == nullptr)
+        return starter.start(starter.context, environment);
+    auto *variables = reinterpret_cast<char **>(memory);
+    format::add_handoff(handoff, environment, variables, memory + table_bytes);
+    const int error = starter.start(starter.context, variables);
+    if (!on_stack)
+        unmap_pages(memory, bytes);
+    return error != E2BIG ? error : starter.start(starter.context, environment);
+}
+
+// Brackets an exec by the process itself.
+class ImageEnd {
+public:
+    explicit ImageEnd(bool applies) : applies_(applies) {
+        if (!applies_)
+            return;
+        if (ThreadState *thread = this_thread) {
+            const AllSignalsBlocked blocked;
+            stop_clocks(*thread);
+        }
+        log_image_end(format::Ending::exec, 0);
+    }
+    ~ImageEnd() {
+        if (!applies_)
+            return;
+        log_image_end(format::Ending::unknown, 0);
+        ThreadState *thread = this_thread;
+        if (thread != nullptr && is_active() && !thread->holds_program_signal) {
+            const AllSignalsBlocked blocked;
+            start_clocks(*thread);
+        }
+    }
+    ImageEnd(const ImageEnd &) = delete;
+    ImageEnd &operator=(const ImageEnd &) = delete;
+
+private:
+    bool applies_;
+};
+
+void commit_launch(LaunchRecord *record, uint32_t pid) {
+    if (record != nullptr) {
+        record->pid = pid;
+        commit(record);
+    }
+}
+
+} // namespace
+
+int start_program(const ProgramName &name, char *const *environment, const int *spawned_pid,
+                  Starter starter) {
+    const bool replaces_image = spawned_pid == nullptr && is_own_process();
+    format::Handoff handoff{};
+    Plan plan{Obstacle::not_followed};
+    if (const format::Handoff *inherited = inherited_handoff()) {
+        handoff = {inherited->recording, inherited->libraries, session.paused,
+                   inherited->is_root && replaces_image};
+        plan = plan_launch(name, environment, handoff);
+    }
+    if (spawned_pid == nullptr)
+        commit_launch(plan.record, kernel::process_id());
+
+    const ImageEnd image_end(replaces_image);
+    const SignalsForNewProgram signals;
+    const int error = plan.obstacle == Obstacle::none
+                          ? start_with_handoff(handoff, environment, starter)
+                          : starter.start(starter.context, environment);
+    if (error == 0 && spawned_pid != nullptr)
+        commit_launch(plan.record, static_cast<uint32_t>(*spawned_pid));
+    else if (plan.record != nullptr)
+        plan.record->failed = 1;
+    return error;
+}
+
+} // namespace prof::collector

@@ -1,0 +1,116 @@
+#include "runtime/program_probe.hpp"
+
+#include "format/preloadable.hpp"
+#include "sigsafe/descriptors.hpp"
+#include "sigsafe/kernel.hpp"
+#include "sigsafe/text.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <cstring>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace prof::collector {
+namespace {
+
+using format::Obstacle;
+
+bool is_accessible(const char *path, int mode) {
+    return kernel::call(SYS_faccessat, AT_FDCWD, path, mode) == 0;
+}
+
+class ProbedFile {
+public:
+    explicit ProbedFile(const char *path)
+        : fd_(kernel::call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+        struct stat status {};
+        if (kernel::call(SYS_stat, path, &status) < 0)
+            return;
+        const long user = kernel::call(SYS_getuid);
+        privileged_ =
+            ((status.st_mode & S_ISUID) != 0 && status.st_uid != user) ||
+            ((status.st_mode & S_ISGID) != 0 && status.st_gid != kernel::call(SYS_getgid)) ||
+            (user != 0 && kernel::call(SYS_getxattr, path, "security.capability", nullptr, 0) > 0);
+    }
+    ~ProbedFile() {
+        if (fd_ >= 0)
+            kernel::call(SYS_close, fd_);
+    }
+    ProbedFile(const ProbedFile &) = delete;
+    ProbedFile &operator=(const ProbedFile &) = delete;
+
+    bool raises_privileges() const { return privileged_; }
+
+    size_t read(void *target, size_t bytes, uint64_t offset) const {
+        return static_cast<size_t>(
+            std::max(0L, kernel::call(SYS_pread64, fd_, target, bytes, offset)));
+    }
+
+private:
+    long fd_;
+    bool privileged_ = false;
+};
+
+const char *search_path(const char *file, char (&buffer)[PATH_MAX]) {
+    const char *folders = "/bin:/usr/bin";
+    for (char **variable = environ; variable != nullptr && *variable != nullptr; variable++) {
+        if (strncmp(*variable, "PATH=", 5) == 0) {
+            folders = *variable + 5;
+            break;
+        }
+    }
+    for (const char *end = nullptr; end == nullptr || *end != '\0'; folders = end + 1) {
+        end = strchrnul(folders, ':');
+        const auto length = static_cast<size_t>(end - folders);
+        if (length + text_length(file) + 2 > PATH_MAX)
+            continue;
+        char *at = std::copy(folders, end, buffer);
+        if (length != 0)
+            *at++ = '/';
+        copy_text(at, file);
+        if (is_accessible(buffer, X_OK))
+            return buffer;
+    }
+    return nullptr;
+}
+
+const char *path_below_descriptor(int fd, const char *rest, char (&buffer)[PATH_MAX]) {
+    char *at = copy_text(buffer, "/proc/thread-self/fd/") - 1;
+    at = std::to_chars(at, at + 16, fd).ptr;
+    if (*rest != '\0')
+        *at++ = '/';
+    copy_text(at, rest, static_cast<size_t>(buffer + PATH_MAX - at));
+    return buffer;
+}
+
+} // namespace
+
+const char *locate_program(const ProgramName &name, char (&buffer)[PATH_MAX]) {
+    if (name.path == nullptr)
+        return nullptr;
+    if (name.directory_fd != AT_FDCWD && name.path[0] != '/')
+        return path_below_descriptor(name.directory_fd, name.path, buffer);
+    if (name.search && strchr(name.path, '/') == nullptr)
+        return search_path(name.path, buffer);
+    return kernel::call(SYS_faccessat, AT_FDCWD, name.path, F_OK) != -ENOENT ? name.path : nullptr;
+}
+
+Obstacle obstacle_for(const char *path, const format::Handoff &handoff) {
+    if (kernel::call(SYS_getuid) != kernel::call(SYS_geteuid) ||
+        kernel::call(SYS_getgid) != kernel::call(SYS_getegid))
+        return Obstacle::privileged;
+    // After setuid or chroot, the loader would complain on the program's standard error.
+    const char *last_colon = strrchr(handoff.libraries, ':');
+    if (!is_accessible(last_colon != nullptr ? last_colon + 1 : handoff.libraries, R_OK) ||
+        !is_accessible(handoff.recording, W_OK))
+        return Obstacle::no_access;
+    if (path == nullptr)
+        return Obstacle::none;
+    return static_cast<Obstacle>(with_private_descriptors(
+        [&] { return static_cast<long>(format::find_obstacle<ProbedFile>(path)); }));
+}
+
+} // namespace prof::collector
