@@ -3,6 +3,17 @@
 #include "query/pair_index.hpp"
 
 namespace prof {
+namespace {
+
+void sum_subtrees(CallTree &tree) {
+    for (auto index = static_cast<uint32_t>(tree.nodes.size()); index-- > 0;) {
+        tree.total.add_sums(index, tree.self[index]);
+        if (const CallNodeId parent = tree.nodes[{index}].parent)
+            tree.total.add_sums(parent.index, tree.total[index]);
+    }
+}
+
+} // namespace
 
 CallTree build_call_tree(const Profile &profile, const StackValues &sums) {
     IdVector<StackNode, bool> is_used(profile.stacks.size());
@@ -33,16 +44,39 @@ CallTree build_call_tree(const Profile &profile, const StackValues &sums) {
     tree.self = tree.total = ValueGrid(profile.metrics, tree.nodes.size());
     for (size_t slot = 0; slot < sums.stacks.size(); slot++)
         tree.self.add(tree.node_of_stack[sums.stacks[slot]].index, sums.values[slot]);
-    for (auto index = static_cast<uint32_t>(tree.nodes.size()); index-- > 0;) {
-        tree.total.add_sums(index, tree.self[index]);
-        if (const CallNodeId parent = tree.nodes[{index}].parent)
-            tree.total.add_sums(parent.index, tree.total[index]);
-    }
+    sum_subtrees(tree);
     return tree;
 }
 
 CallTree build_call_tree(const Profile &profile) {
     return build_call_tree(profile, sum_by_stack(profile, profile.tables));
+}
+
+CallTree fold_recursion(const Profile &profile, const CallTree &tree) {
+    CallTree folded;
+    IdVector<CallNode, CallNodeId> merged_into;
+    PairIndex calls;
+    std::vector<CallNodeId> callee_of_call;
+    for (const CallNode &node : tree.nodes) {
+        const CallNodeId parent = node.parent ? merged_into[node.parent] : CallNodeId{};
+        const uint32_t call = calls.number(parent.index, node.function.index);
+        if (call == callee_of_call.size()) {
+            CallNodeId earlier = parent;
+            while (earlier && folded.nodes[earlier].function != node.function)
+                earlier = folded.nodes[earlier].parent;
+            if (earlier)
+                folded.nodes[earlier].recursive = true;
+            callee_of_call.push_back(earlier ? earlier
+                                             : folded.nodes.add({parent, node.function, true}));
+        }
+        merged_into.push_back(callee_of_call[call]);
+        folded.nodes[merged_into.back()].inlined &= node.inlined;
+    }
+    folded.self = folded.total = ValueGrid(profile.metrics, folded.nodes.size());
+    for (const CallNodeId node : tree.nodes.ids())
+        folded.self.add(merged_into[node].index, tree.self[node.index]);
+    sum_subtrees(folded);
+    return folded;
 }
 
 } // namespace prof

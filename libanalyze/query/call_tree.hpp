@@ -8,7 +8,8 @@ namespace prof {
 struct CallNode {
     Id<CallNode> parent;
     FunctionId function;
-    bool inlined = false; ///< Into its parent, at every call site.
+    bool inlined = false;   ///< Into its parent, at every call site.
+    bool recursive = false; ///< Only after `fold_recursion`.
 };
 using CallNodeId = Id<CallNode>;
 
@@ -22,5 +23,9 @@ struct CallTree {
 /// Roots are the outermost functions; inlined functions have nodes.
 CallTree build_call_tree(const Profile &profile, const StackValues &sums);
 CallTree build_call_tree(const Profile &profile);
+
+/// Merges each call of a function that is already on the path into that earlier node. The result
+/// has no `node_of_stack`.
+CallTree fold_recursion(const Profile &profile, const CallTree &tree);
 
 } // namespace prof

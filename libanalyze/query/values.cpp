@@ -66,6 +66,18 @@ StackValues sum_by_stack(const Profile &profile, std::span<const Table> tables) 
     return sums;
 }
 
+ValueGrid sum_by_context(const Profile &profile, size_t groups,
+                         const std::function<uint32_t(const Context &)> &group_of) {
+    IdVector<Context, uint32_t> group;
+    for (const Context &context : profile.contexts)
+        group.push_back(group_of(context));
+    ValueGrid sums(profile.metrics, groups);
+    for (const Table &table : profile.tables)
+        for (size_t row = 0; row < table.size(); row++)
+            sums.add(group[table.contexts[row]], table, row);
+    return sums;
+}
+
 MetricId default_metric(const Profile &profile) {
     for (const MetricId metric : profile.metrics.ids())
         if (profile.metrics[metric].primary)

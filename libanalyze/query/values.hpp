@@ -56,6 +56,10 @@ struct StackValues {
 };
 StackValues sum_by_stack(const Profile &profile, std::span<const Table> tables);
 
+/// All rows, summed into `groups` by the number that `group_of` gives their context.
+ValueGrid sum_by_context(const Profile &profile, size_t groups,
+                         const std::function<uint32_t(const Context &)> &group_of);
+
 /// The metric to show first: the first `primary` one, or else `cpu`.
 MetricId default_metric(const Profile &profile);
 

@@ -1,0 +1,96 @@
+// What a view makes and a format writes: sections of rows with named fields. Programs get the
+// fields; people get the columns that the section picks from them. Text in it is not escaped.
+#pragma once
+
+#include "model/profile.hpp"
+
+#include <variant>
+
+namespace prof::report {
+
+struct Field;
+struct Row;
+
+struct Quantity {
+    int64_t value = 0;
+    Unit unit = Unit::count;
+};
+
+/// One value for each of the report's metrics. Formats leave out those that do not sum.
+struct MetricValues {
+    std::vector<int64_t> values;
+};
+
+struct Row {
+    std::vector<Field> fields;
+    /// For people: the lines of a tree before its name, and before further lines of its name.
+    std::string guide, guide_below;
+    bool is_faint = false; ///< Context rather than a finding.
+
+    using Cell =
+        std::variant<std::monostate, bool, int64_t, double, std::string, Quantity, MetricValues,
+                     std::vector<std::string>, std::vector<int64_t>, Row, std::vector<Row>>;
+    /// A list of rows holds the parts of this one.
+    Row &add(std::string_view key, Cell cell);
+    /// Adds a field that only people see.
+    Row &show(std::string_view key, Cell cell);
+    /// Null if there is none.
+    const Cell *find(std::string_view key) const;
+};
+using Cell = Row::Cell;
+
+struct Field {
+    std::string key;
+    Cell cell;
+    bool is_for_people = false;
+};
+
+struct Column {
+    enum class Look {
+        plain,  ///< Numbers to the right; text to the left, losing its end where it is too long.
+        name,   ///< Follows the row's guide, and loses its middle. A list wraps instead.
+        amount, ///< One metric of a `MetricValues`.
+        share,  ///< Its share of the total, or a fraction as a percentage.
+        cost,   ///< Both.
+        bar,    ///< Its share as a bar, on a terminal only.
+    };
+    std::string key, heading;
+    Look look = Look::plain;
+    MetricId metric;             ///< None for the section's.
+    std::string separator = " "; ///< Between the items of a list.
+};
+
+/// A level over time, one value for each column of the picture.
+struct Chart {
+    std::string title;
+    std::string top, left, right; ///< The labels of the axes.
+    std::vector<double> heights;  ///< From 0 to 1.
+};
+
+using RowSink = std::function<void(const Row &)>;
+
+struct Section {
+    std::string key; ///< In JSON.
+    std::string title;
+    MetricId metric;
+    /// Makes the rows one by one, since there may be millions. It gives the same ones each time.
+    std::function<void(const RowSink &)> rows;
+    /// It has one row, which is an object in JSON and a list of headings and values for people.
+    bool is_record = false;
+    std::vector<Column> columns;
+    std::vector<Chart> charts;
+    std::vector<std::string> notes;
+};
+
+struct Report {
+    IdVector<Metric> metrics;
+    std::vector<int64_t> totals;
+    Row preamble;                      ///< For programs: what comes before the sections.
+    std::vector<std::string> headline; ///< For people: the same, a line each.
+    std::vector<Warning> warnings;
+    std::vector<std::string> hints; ///< How to get more out of the next recording.
+    std::vector<Section> sections;
+    std::vector<std::string> next_steps;
+};
+
+} // namespace prof::report

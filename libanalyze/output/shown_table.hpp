@@ -1,0 +1,35 @@
+// A section as people see it: its columns, with numbers put into words. Text is not yet escaped.
+#pragma once
+
+#include "model/report.hpp"
+
+namespace prof::report {
+
+struct ShownCell {
+    std::string text;
+    std::vector<std::string> items; ///< Of a list, whose `text` has them joined.
+    double share = 0;
+};
+
+struct ShownRow {
+    std::vector<ShownCell> cells;
+    std::string guide, guide_below;
+    bool is_faint = false;
+};
+
+struct ShownColumn : Column {
+    bool is_number = false;
+};
+
+/// A cost becomes two columns, the parts of a row follow it, and empty columns are left out.
+struct ShownTable {
+    std::vector<ShownColumn> columns;
+    std::vector<ShownRow> rows;
+};
+
+ShownTable show_table(const Report &report, const Section &section);
+
+/// A picture in block characters, with its axes but without its title.
+std::vector<std::string> draw_chart(const Chart &chart);
+
+} // namespace prof::report

@@ -1,0 +1,149 @@
+// --focus, --ignore and --hide
+#include "model/error.hpp"
+#include "query/filter_steps.hpp"
+#include "query/function_lookup.hpp"
+#include "query/pair_index.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <regex.h>
+
+namespace prof {
+namespace {
+
+using FunctionSet = IdVector<Function, bool>;
+
+/// Without parameters and template arguments, in which any type's name may turn up.
+std::string qualified_name(std::string_view full_name) {
+    std::string name;
+    int depth = 0;
+    for (const char character : full_name) {
+        depth += character == '<' || character == '(';
+        if (depth == 0)
+            name += character;
+        depth -= depth > 0 && (character == '>' || character == ')');
+    }
+    return name;
+}
+
+/// Matches short and qualified names, and only if none does, full and mangled ones. A name that
+/// is typed whole needs no escaping.
+std::vector<FunctionId> functions_matching(const Profile &profile, const std::string &pattern,
+                                           std::string_view option) {
+    std::vector<FunctionId> exact, by_name, by_signature;
+    for (const FunctionId id : profile.functions.ids())
+        if (profile.functions[id].name == pattern || profile.functions[id].full_name == pattern)
+            exact.push_back(id);
+    if (!exact.empty() && pattern.find_first_of("()[]{}*+?|^$\\") != std::string::npos)
+        return exact;
+
+    regex_t regex;
+    if (const int failure = regcomp(&regex, pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {
+        char cause[100];
+        regerror(failure, &regex, cause, sizeof cause);
+        throw Error(fmt::format("{}: '{}' is no regular expression: {}", option, pattern, cause));
+    }
+    const auto matches = [&](const std::string &name) {
+        return regexec(&regex, name.c_str(), 0, nullptr, 0) == 0;
+    };
+    for (const FunctionId id : profile.functions.ids()) {
+        const Function &function = profile.functions[id];
+        if (matches(function.name) || matches(qualified_name(function.full_name)))
+            by_name.push_back(id);
+        else if (by_name.empty() && (matches(function.full_name) || matches(function.mangled_name)))
+            by_signature.push_back(id);
+    }
+    regfree(&regex);
+    return by_name.empty() ? by_signature : by_name;
+}
+
+/// A function that has nothing to ignore or hide may just have had no sample in this run, and the
+/// result is still right, so that is only a warning.
+FunctionSet select_functions(Profile &profile, const std::vector<std::string> &patterns,
+                             std::string_view option) {
+    FunctionSet selected(profile.functions.size());
+    for (const std::string &pattern : patterns) {
+        const std::vector<FunctionId> found = functions_matching(profile, pattern, option);
+        for (const FunctionId function : found)
+            selected[function] = true;
+        if (!found.empty())
+            continue;
+        const std::string message = fmt::format("{}: no function matches '{}'; the nearest are {}",
+                                                option, pattern, nearest_names(profile, pattern));
+        if (option == "--focus")
+            throw Error(message);
+        profile.warnings.push_back({"unused-filter", message});
+    }
+    return selected;
+}
+
+void keep_stacks(Profile &profile, const FunctionSet &functions, bool with_them) {
+    IdVector<Location, bool> is_match;
+    for (const Location &location : profile.locations)
+        is_match.push_back(std::ranges::any_of(
+            location.lines, [&](const SourceLine &line) { return functions[line.function]; }));
+    IdVector<StackNode, bool> has_match;
+    for (const StackNode &node : profile.stacks)
+        has_match.push_back(is_match[node.location] || (node.parent && has_match[node.parent]));
+    for_each_table(profile, [&](Table &table) {
+        keep_rows(table, [&](const Table &, size_t row) {
+            return has_match[table.stacks[row]] == with_them;
+        });
+    });
+}
+
+/// The shortest call of a hidden function says nothing about the caller that inherits its row.
+void clear_extremes(const Profile &profile, Table &table, const FunctionSet &hidden) {
+    for (size_t column = 0; column < table.metrics.size(); column++)
+        if (profile.metrics[table.metrics[column]].fold != Metric::Fold::sum)
+            for (size_t row = 0; row < table.size(); row++) {
+                const Location &leaf =
+                    profile.locations[profile.stacks[table.stacks[row]].location];
+                if (hidden[leaf.lines.front().function])
+                    table.values[column][row] = 0;
+            }
+}
+
+void hide_functions(Profile &profile, const FunctionSet &hidden) {
+    for_each_table(profile, [&](Table &table) { clear_extremes(profile, table, hidden); });
+    const auto is_hidden = [&](const SourceLine &line) { return hidden[line.function]; };
+    IdVector<Location, bool> is_gone;
+    for (Location &location : profile.locations) {
+        is_gone.push_back(std::ranges::all_of(location.lines, is_hidden));
+        if (!is_gone.back())
+            std::erase_if(location.lines, is_hidden);
+    }
+
+    IdVector<StackNode> stacks;
+    IdVector<StackNode, StackId> moved;
+    PairIndex children;
+    const auto child_of = [&](StackId parent, LocationId location) {
+        const StackId child{children.number(parent.index, location.index)};
+        return child.index < stacks.size() ? child : stacks.add({parent, location});
+    };
+    for (const StackNode &node : profile.stacks) {
+        const StackId parent = node.parent ? moved[node.parent] : StackId{};
+        moved.push_back(is_gone[node.location] ? parent : child_of(parent, node.location));
+    }
+    const std::string name = "<hidden>";
+    const StackId nothing_left =
+        child_of({}, profile.locations.add({.lines = {{profile.functions.add({name, name})}}}));
+    for_each_table(profile, [&](Table &table) {
+        for (StackId &stack : table.stacks)
+            stack = moved[stack] ? moved[stack] : nothing_left;
+    });
+    profile.stacks = std::move(stacks);
+}
+
+} // namespace
+
+void filter_by_stack(Profile &profile, const Filters &filters) {
+    if (!filters.focus.empty())
+        keep_stacks(profile, select_functions(profile, filters.focus, "--focus"), true);
+    if (!filters.ignore.empty())
+        keep_stacks(profile, select_functions(profile, filters.ignore, "--ignore"), false);
+    if (!filters.hide.empty())
+        hide_functions(profile, select_functions(profile, filters.hide, "--hide"));
+}
+
+} // namespace prof

@@ -1,0 +1,52 @@
+#include "query/resources.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace prof {
+namespace {
+
+std::map<std::pair<uint32_t, uint32_t>, int64_t> wall_of_runs(const Profile &profile) {
+    std::map<std::pair<uint32_t, uint32_t>, int64_t> walls;
+    for (const Launch &launch : profile.launches) {
+        int64_t &wall = walls[{launch.experiment, launch.run}];
+        wall = std::max(wall, launch.wall_ns);
+    }
+    return walls;
+}
+
+} // namespace
+
+Usage total_usage(const Profile &profile) {
+    // The kernel's counters run on across exec, so the programs of one pid share a last snapshot.
+    IdVector<Process, ProcessId> first_of_pid;
+    Usage total;
+    for (const ProcessId id : profile.processes.ids()) {
+        const Process &process = profile.processes[id];
+        const bool is_exec = process.parent && profile.processes[process.parent].pid == process.pid;
+        first_of_pid.push_back(is_exec ? first_of_pid[process.parent] : id);
+        total.rss_bytes = std::max(total.rss_bytes, process.max_rss_bytes);
+    }
+    IdVector<Process, Usage> last(profile.processes.size());
+    for (const Usage &usage : profile.usage) {
+        last[first_of_pid[usage.process]] = usage;
+        total.rss_bytes = std::max(total.rss_bytes, usage.rss_bytes);
+    }
+    for (const Usage &usage : last)
+        for (const UsageCounter &counter : usage_counters)
+            total.*counter.field += usage.*counter.field;
+    return total;
+}
+
+int64_t total_wall_ns(const Profile &profile) {
+    int64_t total = 0;
+    for (const auto &[run, wall] : wall_of_runs(profile))
+        total += wall;
+    return total;
+}
+
+size_t run_count(const Profile &profile) {
+    return wall_of_runs(profile).size();
+}
+
+} // namespace prof

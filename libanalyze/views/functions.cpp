@@ -1,0 +1,81 @@
+#include "query/costs.hpp"
+#include "views/catalog.hpp"
+#include "views/rows.hpp"
+
+#include <algorithm>
+#include <memory>
+
+namespace prof::report {
+namespace {
+
+Row function_table_row(const ViewInput &input, const FunctionCosts &costs, FunctionId id) {
+    const Profile &profile = input.profile;
+    const Function &function = profile.functions[id];
+    Row row = function_row(profile, id);
+    row.add("full_name", function.full_name.empty() ? function.name : function.full_name);
+    row.add("mangled_name", function.mangled_name).add("aliases", function.aliases);
+    row.add("file", file_cell(profile, function.file));
+    row.add("line", function.line ? Cell(function.line) : Cell());
+    row.add("inlined", static_cast<bool>(costs.only_inlined[id]));
+    if (!function.aliases.empty())
+        row.show("merged", function.aliases);
+
+    const MetricId calls = profile.find_metric("calls"), time = profile.find_metric("call_time");
+    if (const int64_t count = calls && time ? costs.self.at(id.index, calls) : 0)
+        row.add("mean_call",
+                Quantity{costs.total_over_calls.at(id.index, time) / count, Unit::nanoseconds});
+    add_costs(row, profile, costs.self[id.index], costs.total[id.index]);
+    return row;
+}
+
+void add_call_columns(const ViewInput &input, Section &section) {
+    const auto add_before_name = [&](const std::string &key, const char *heading) {
+        section.columns.insert(std::ranges::find(section.columns, Look::name, &Column::look),
+                               {key, heading});
+    };
+    const auto add_extreme = [&](Metric::Fold fold, const char *heading) {
+        for (const Metric &metric : input.profile.metrics)
+            if (metric.fold == fold)
+                add_before_name(metric.name, heading);
+    };
+    add_metric_columns(section, input, {{"calls", "calls"}});
+    add_extreme(Metric::Fold::minimum, "shortest");
+    add_before_name("mean_call", "mean");
+    add_extreme(Metric::Fold::maximum, "longest");
+}
+
+void suggest_hot_function(const ViewInput &input, const Ranking &ranking, Report &report) {
+    const Profile &profile = input.profile;
+    report.next_steps = {"--calltree"};
+    for (const uint32_t index : ranking.rows) {
+        const FunctionId id{index};
+        if (!profile.functions[id].module)
+            continue;
+        report.next_steps.push_back(step_to_function(profile, "callers-callees", id));
+        report.next_steps.push_back(
+            step_to_function(profile, profile.functions[id].file ? "source" : "disasm", id));
+        return;
+    }
+}
+
+} // namespace
+
+void functions_view(const ViewInput &input, Report &report) {
+    const Profile &profile = input.profile;
+    const auto costs = std::make_shared<const FunctionCosts>(function_costs(profile));
+    Ranking ranking =
+        rank_rows(input, {costs->self, costs->total, [&](uint32_t row) -> std::string_view {
+                              return profile.functions[{row}].name;
+                          }});
+    Section section{"functions", "Functions"};
+    section.columns = cost_columns(input, true,
+                                   {{"name", "function", Look::name},
+                                    {"where", "where"},
+                                    {"merged", "same code as", Look::plain, {}, ", "}});
+    add_call_columns(input, section);
+    suggest_hot_function(input, ranking, report);
+    add_ranked(input, report, std::move(section), std::move(ranking),
+               [input, costs](uint32_t row) { return function_table_row(input, *costs, {row}); });
+}
+
+} // namespace prof::report

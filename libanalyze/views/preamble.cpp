@@ -1,0 +1,186 @@
+#include "views/preamble.hpp"
+
+#include "model/typed_values.hpp"
+#include "output/escape.hpp"
+#include "output/quantity.hpp"
+#include "output/text_width.hpp"
+#include "query/resources.hpp"
+#include "query/wording.hpp"
+#include "views/rows.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <set>
+
+namespace prof::report {
+namespace {
+
+/// The first that is not 0, so that one failed run or rank shows.
+std::optional<int> overall_exit_status(const Profile &profile) {
+    for (const Launch &launch : profile.launches)
+        if (launch.exit_status != 0)
+            return launch.exit_status;
+    return 0;
+}
+
+std::string ending_text(const Profile &profile) {
+    const std::optional<int> status = overall_exit_status(profile);
+    if (!status)
+        return "exit status unknown";
+    const bool was_killed = std::ranges::any_of(profile.processes, [&](const Process &process) {
+        return process.ending == Process::Ending::signal && process.ending_code == *status - 128;
+    });
+    return was_killed ? "killed by " + signal_name(*status - 128) : fmt::format("exit {}", *status);
+}
+
+/// The launches' values of a field, each once.
+std::string distinct_values(const Profile &profile, std::string Launch::*field) {
+    std::vector<std::string> values;
+    for (const Launch &launch : profile.launches)
+        values.push_back(launch.*field);
+    return list_of(values);
+}
+
+size_t rank_count(const Profile &profile) {
+    std::set<uint32_t> ranks;
+    for (const Launch &launch : profile.launches)
+        if (launch.rank)
+            ranks.insert(*launch.rank);
+    return ranks.size();
+}
+
+std::optional<std::string> waiting_hint(const Profile &profile, int64_t recorded_cpu) {
+    // Time lost to other programs is not waiting. A preemption rarely costs more than this.
+    constexpr int64_t preemption = 10 * millisecond, too_short_to_tell = 100 * millisecond;
+    const Usage usage = total_usage(profile);
+    const int64_t cpu = std::max(recorded_cpu, usage.user_ns + usage.system_ns);
+    int64_t wall = 0;
+    for (const Launch &launch : profile.launches)
+        wall += launch.wall_ns;
+    if (profile.find_metric("wall") || wall < too_short_to_tell ||
+        cpu + usage.involuntary_switches * preemption > wall / 2)
+        return {};
+    return fmt::format("the program mostly waited (on a CPU for {} of its wall time), which CPU "
+                       "samples do not show; record with --wall to see where",
+                       format_share(static_cast<double>(cpu) / static_cast<double>(wall)));
+}
+
+std::string title_line(const Profile &profile, const Report &report, size_t width) {
+    std::string figures = "   " + ending_text(profile);
+    if (const size_t runs = run_count(profile); runs > 1)
+        figures += fmt::format("   {} runs", runs);
+    if (const size_t ranks = rank_count(profile); ranks > 1)
+        figures += fmt::format("   {} ranks", ranks);
+    const int64_t samples = report.totals[samples_metric.index];
+    figures +=
+        fmt::format("   wall {}   cpu {}   {} sample{}", format_duration(total_wall_ns(profile)),
+                    format_duration(report.totals[cpu_metric.index]), format_count(samples),
+                    samples == 1 ? "" : "s");
+    const size_t room = std::max<size_t>(20, width - std::min(width, text_width(figures)));
+    return clip_end(terminal_text(shell_command(profile.launches.front().command)), room) + figures;
+}
+
+std::string quality_line(const Quality &quality) {
+    std::string line =
+        quality.clock == "off"
+            ? "CPU time was not sampled"
+            : fmt::format("{} of CPU time sampled, {} of stacks complete",
+                          format_share(quality.cpu_sampled), format_share(quality.complete_stacks));
+    if (quality.lost_events > 0)
+        line += fmt::format(", {} events lost",
+                            format_count(static_cast<int64_t>(quality.lost_events)));
+    return line;
+}
+
+void add_headline(const Profile &profile, const WholeRun &whole, const ViewOptions &options,
+                  Report &report) {
+    report.headline = {title_line(profile, report, options.width), quality_line(whole.quality)};
+    const MetricId shown = options.metric ? options.metric : default_metric(profile);
+    if (const int64_t all = whole.totals[shown.index]; !options.filters.empty() && all != 0)
+        report.headline.push_back(
+            fmt::format("{} keeps {} of {}", options.filters,
+                        format_share(static_cast<double>(report.totals[shown.index]) /
+                                     static_cast<double>(all)),
+                        profile.metrics[shown].name));
+    std::string others;
+    for (const MetricId id : profile.metrics.ids())
+        if (id > samples_metric && profile.metrics[id].fold == Metric::Fold::sum &&
+            report.totals[id.index] != 0)
+            others +=
+                fmt::format("{}{} {}", others.empty() ? "" : ", ", profile.metrics[id].name,
+                            format_quantity(report.totals[id.index], profile.metrics[id].unit));
+    if (!others.empty())
+        report.headline.push_back("for --metric: " + others);
+}
+
+std::vector<Row> metric_rows(const Profile &profile) {
+    std::vector<Row> rows;
+    for (const Metric &metric : profile.metrics)
+        if (metric.fold == Metric::Fold::sum)
+            rows.emplace_back()
+                .add("name", metric.name)
+                .add("unit", std::string(unit_name(metric.unit)))
+                .add("exact", metric.exact)
+                .add("description", metric.description);
+    return rows;
+}
+
+Row quality_row(const Quality &quality, const Report &report) {
+    std::vector<Row> warnings;
+    for (const Warning &warning : report.warnings)
+        warnings.emplace_back().add("code", warning.code).add("message", warning.message);
+    Row row;
+    row.add("clock", quality.clock).add("cpu_sampled", quality.cpu_sampled);
+    row.add("complete_stacks", quality.complete_stacks);
+    row.add("lost_events", static_cast<int64_t>(quality.lost_events));
+    return row.add("warnings", warnings).add("hints", report.hints);
+}
+
+} // namespace
+
+WholeRun assess_whole_run(const Profile &profile) {
+    WholeRun whole{quality_of(profile), totals_of(profile)};
+    if (whole.quality.clock == "timer")
+        whole.hints.emplace_back("the timer clock is coarse; `sudo sysctl "
+                                 "kernel.perf_event_paranoid=2` unlocks the perf clock");
+    if (const auto hint = waiting_hint(profile, whole.totals[cpu_metric.index]))
+        whole.hints.push_back(*hint);
+    return whole;
+}
+
+Row experiment_row(const Profile &profile) {
+    const Launch &first = profile.launches.front();
+    const std::optional<int> status = overall_exit_status(profile);
+    Row row;
+    row.add("command", first.command).show("command_line", shell_command(first.command));
+    row.add("exit_status", status ? Cell(*status) : Cell()).show("ending", ending_text(profile));
+    row.add("runs", static_cast<int64_t>(run_count(profile)));
+    row.add("ranks", static_cast<int64_t>(rank_count(profile)));
+    row.add("wall_ns", Quantity{total_wall_ns(profile), Unit::nanoseconds});
+    row.add("clock", distinct_values(profile, &Launch::clock));
+    row.add("interval_ns", Quantity{first.interval_ns, Unit::nanoseconds});
+    row.add("unwind", distinct_values(profile, &Launch::unwind));
+    row.add("host", distinct_values(profile, &Launch::host));
+    row.add("cpu_model", distinct_values(profile, &Launch::cpu_model));
+    row.add("cpu_count", first.cpu_count).add("kernel", distinct_values(profile, &Launch::kernel));
+    row.add("directory", first.directory).add("comment", first.comment);
+    return row.add("started_unix_ns", first.started_unix_ns);
+}
+
+void add_preamble(const Profile &profile, const WholeRun &whole, const ViewOptions &options,
+                  Report &report) {
+    report.hints = whole.hints;
+    add_headline(profile, whole, options, report);
+
+    Row totals;
+    for (const MetricId id : profile.metrics.ids())
+        if (profile.metrics[id].fold == Metric::Fold::sum)
+            totals.add(profile.metrics[id].name, report.totals[id.index]);
+    report.preamble.add("experiment", experiment_row(profile));
+    if (!options.filters.empty())
+        report.preamble.add("filters", options.filters);
+    report.preamble.add("metrics", metric_rows(profile)).add("totals", totals);
+    report.preamble.add("quality", quality_row(whole.quality, report));
+}
+
+} // namespace prof::report

@@ -1,0 +1,24 @@
+// What every report starts with: what ran, its totals, and how far to trust them.
+#pragma once
+
+#include "query/quality.hpp"
+#include "views/view.hpp"
+
+namespace prof::report {
+
+/// Taken before any filter, which could make the data look better than it is.
+struct WholeRun {
+    Quality quality;
+    std::vector<int64_t> totals;
+    std::vector<std::string> hints;
+};
+WholeRun assess_whole_run(const Profile &profile);
+
+/// The fields of JSON's `experiment`. People also get `command_line` and `ending`.
+Row experiment_row(const Profile &profile);
+
+/// Call it last, when the views have added their warnings.
+void add_preamble(const Profile &profile, const WholeRun &whole, const ViewOptions &options,
+                  Report &report);
+
+} // namespace prof::report

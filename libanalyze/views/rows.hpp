@@ -1,0 +1,68 @@
+// What most views share: choosing rows, the usual fields and columns, and making them add up.
+#pragma once
+
+#include "views/view.hpp"
+
+namespace prof::report {
+
+using Look = Column::Look;
+
+/// `--limit`, or else `for_people` rows for people and all for programs. SIZE_MAX for all.
+size_t row_limit(const ViewInput &input, size_t for_people = 25);
+/// The least value of the metric that `--min` lets through.
+int64_t least_value(const ViewInput &input);
+
+struct Ranking {
+    std::vector<uint32_t> rows;
+    size_t omitted = 0; ///< By `--limit` or `--min`.
+};
+
+struct Candidates {
+    const ValueGrid &self;
+    const ValueGrid &total; ///< `self` again, where rows do not nest.
+    std::function<std::string_view(uint32_t)> name;
+    bool keeps_empty =
+        false; ///< Rows without cost are worth showing, unless a filter emptied them.
+};
+Ranking rank_rows(const ViewInput &input, const Candidates &candidates);
+
+MetricValues metric_values(Values values);
+/// Adds `self`, and a field for each value that does not sum, such as the longest call.
+void add_self(Row &row, const Profile &profile, Values self);
+void add_costs(Row &row, const Profile &profile, Values self, Values total);
+/// Starts a row with `name` and `module`, and for people `where`.
+Row function_row(const Profile &profile, FunctionId function);
+/// The path, or null.
+Cell file_cell(const Profile &profile, FileId file);
+std::string hex_address(uint64_t address);
+
+/// `self` with its bar, then `total` if the rows have it, then `others`.
+std::vector<Column> cost_columns(const ViewInput &input, bool has_total,
+                                 std::vector<Column> others);
+/// A column for each of these metrics that was recorded, but for the one that is shown anyway.
+void add_metric_columns(Section &section, const ViewInput &input,
+                        std::initializer_list<std::pair<const char *, const char *>> headings);
+
+struct Rest {
+    size_t omitted = 0;
+    std::string label; ///< For people, if no row was omitted; empty to show nothing.
+    /// Adds the fields that every row must have. It gets the number of rows before.
+    std::function<void(Row &, int64_t)> complete;
+};
+/// Adds the section, ending its rows with an `<other>` that brings `self` up to the totals.
+void add_breakdown(const ViewInput &input, Report &report, Section section, Rest rest = {});
+
+using RowMaker = std::function<Row(uint32_t)>;
+/// The same, for the rows of a ranking. They are made when the report is written.
+void add_ranked(const ViewInput &input, Report &report, Section section, Ranking ranking,
+                RowMaker make_row, std::string rest_label = "");
+/// For `Section::rows`.
+std::function<void(const RowSink &)> stored_rows(std::vector<Row> rows);
+
+/// Gives rows in depth-first order the lines of a tree.
+void draw_guides(std::vector<Row> &rows, const std::vector<uint32_t> &depths);
+
+/// `--OPTION NAME`, ready for a shell.
+std::string step_to_function(const Profile &profile, std::string_view option, FunctionId function);
+
+} // namespace prof::report

@@ -1,0 +1,68 @@
+#include "output/quantity.hpp"
+#include "query/resources.hpp"
+#include "views/catalog.hpp"
+#include "views/preamble.hpp"
+#include "views/rows.hpp"
+
+#include <ctime>
+
+namespace prof::report {
+namespace {
+
+std::string utc_time_text(int64_t unix_ns) {
+    const time_t seconds = unix_ns / 1'000'000'000;
+    tm parts{};
+    char text[40];
+    return {text, strftime(text, sizeof text, "%F %T UTC", gmtime_r(&seconds, &parts))};
+}
+
+} // namespace
+
+void summary_view(const ViewInput &input, Report &report) {
+    const Profile &profile = input.profile;
+    Section section{"summary", "Summary", input.metric};
+    section.is_record = true;
+    section.columns = {{"command_line", "command"},
+                       {"ending", "ending"},
+                       {"comment", "comment"},
+                       {"directory", "directory"},
+                       {"started", "started"},
+                       {"host", "host"},
+                       {"cpu_model", "processor"},
+                       {"cpu_count", "CPUs"},
+                       {"kernel", "kernel"},
+                       {"clock", "clock"},
+                       {"interval_ns", "interval"},
+                       {"unwind", "unwinding"},
+                       {"runs", "runs"},
+                       {"processes", "processes"},
+                       {"threads", "threads"},
+                       {"wall_ns", "wall time"}};
+    Row row = experiment_row(profile);
+    row.show("started", utc_time_text(profile.launches.front().started_unix_ns));
+    row.add("processes", static_cast<int64_t>(profile.processes.size()));
+    row.add("threads", static_cast<int64_t>(profile.threads.size()));
+    for (const MetricId id : profile.metrics.ids())
+        if (const Metric &metric = profile.metrics[id]; metric.fold == Metric::Fold::sum) {
+            row.show("total " + metric.name, format_quantity(input.totals[id.index], metric.unit));
+            section.columns.push_back({"total " + metric.name, metric.name});
+        }
+    row.add("self", metric_values(input.totals));
+
+    const Usage usage = total_usage(profile);
+    row.add("max_rss_bytes", Quantity{usage.rss_bytes, Unit::bytes});
+    section.columns.push_back({"max_rss_bytes", "max RSS"});
+    if (!profile.usage.empty())
+        for (const UsageCounter &counter : usage_counters) {
+            row.add(counter.name, Quantity{usage.*counter.field, counter.unit});
+            section.columns.push_back({std::string(counter.name), std::string(counter.heading)});
+        }
+    if (!input.options.filters.empty())
+        section.notes.emplace_back(
+            "The kernel's figures, from max RSS on, are for whole processes.");
+    section.rows = stored_rows({row});
+    report.sections.push_back(std::move(section));
+    report.next_steps = {"--functions", "--calltree", "--timeline"};
+}
+
+} // namespace prof::report

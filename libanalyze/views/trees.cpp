@@ -1,0 +1,202 @@
+// --calltree and --callers
+#include "views/catalog.hpp"
+#include "views/rows.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <memory>
+#include <queue>
+
+namespace prof::report {
+namespace {
+
+using TreeWalk = std::function<void(const TreeVisitor &)>;
+
+/// Wraps a walk so that it keeps only the `limit` heaviest nodes of at least `least`. A parent is
+/// never lighter than its child, so they form a tree. Where chains are free, a child that
+/// has all of its parent's weight does not count.
+TreeWalk heaviest_nodes(const TreeWalk &walk, MetricId metric, int64_t least, size_t limit,
+                        bool chains_are_free) {
+    // Tells the visitor whether the step has all of its parent's weight.
+    const auto walk_weights =
+        [=](const std::function<bool(const TreeStep &, int64_t, bool)> &visit) {
+            std::vector<int64_t> path;
+            walk([&](const TreeStep &step) {
+                const int64_t weight = step.total[metric.index];
+                path.resize(step.depth);
+                const bool is_free = chains_are_free && !path.empty() && path.back() == weight;
+                path.push_back(weight);
+                return weight >= least && visit(step, weight, is_free);
+            });
+        };
+    std::priority_queue<int64_t, std::vector<int64_t>, std::greater<>> heaviest;
+    if (limit != SIZE_MAX)
+        walk_weights([&](const TreeStep &, int64_t weight, bool is_free) {
+            if (is_free)
+                return true;
+            if (heaviest.size() == limit && weight <= heaviest.top())
+                return false;
+            heaviest.push(weight);
+            if (heaviest.size() > limit)
+                heaviest.pop();
+            return true;
+        });
+    const int64_t cut = heaviest.size() == limit ? heaviest.top() : INT64_MIN;
+    size_t places_at_cut = 0;
+    for (; !heaviest.empty() && heaviest.top() == cut; heaviest.pop())
+        places_at_cut++;
+    return [=](const TreeVisitor &visit) {
+        size_t taken = 0;
+        walk_weights([&](const TreeStep &step, int64_t weight, bool is_free) {
+            return (is_free || weight > cut || (weight == cut && taken++ < places_at_cut)) &&
+                   visit(step);
+        });
+    };
+}
+
+void add_tree_for_programs(const ViewInput &input, Report &report, Section section,
+                           const TreeWalk &whole) {
+    const TreeWalk walk =
+        heaviest_nodes(whole, input.metric, least_value(input), row_limit(input), false);
+    section.rows = [&profile = input.profile, walk](const RowSink &emit) {
+        std::vector<int64_t> path;
+        int64_t id = 0;
+        Row row;
+        walk([&](const TreeStep &step) {
+            const Function &function = profile.functions[step.node.function];
+            path.resize(step.depth);
+            row.fields.clear();
+            row.add("id", id).add("parent", path.empty() ? Cell() : Cell(path.back()));
+            row.add("name", function.name);
+            row.add("module", function.module ? profile.modules[function.module].name : "");
+            row.add("inlined", step.node.inlined);
+            add_costs(row, profile, step.self, step.total);
+            emit(row);
+            path.push_back(id++);
+            return true;
+        });
+    };
+    add_breakdown(input, report, std::move(section), {.complete = [](Row &row, int64_t id) {
+                      row.add("id", id).add("parent", Cell()).add("module", "");
+                  }});
+}
+
+struct ShownNode {
+    CallNode node;
+    uint32_t depth;
+    MetricValues self, total;
+    size_t children = 0;
+};
+
+std::vector<ShownNode> collect_shown_nodes(const TreeWalk &walk) {
+    std::vector<ShownNode> nodes;
+    std::vector<size_t> path;
+    walk([&](const TreeStep &step) {
+        path.resize(step.depth);
+        if (!path.empty())
+            nodes[path.back()].children++;
+        path.push_back(nodes.size());
+        nodes.push_back(
+            {step.node, step.depth, metric_values(step.self), metric_values(step.total)});
+        return true;
+    });
+    return nodes;
+}
+
+/// Makes a row of the node at `next` and of the only children that have nearly all of its cost.
+Row take_chain(const ViewInput &input, const std::vector<ShownNode> &nodes, size_t &next,
+               bool is_top_down) {
+    const uint32_t metric = input.metric.index;
+    const ShownNode *head = &nodes[next];
+    const bool is_root = head->depth == 0;
+    std::vector<std::string> names;
+    ValueGrid self(input.profile.metrics, 1);
+    for (bool goes_on = true; goes_on;) {
+        const ShownNode &node = nodes[next++];
+        const std::string &name = input.profile.functions[node.node.function].name;
+        // The C library's start-up code is the same in every program.
+        if (is_top_down && is_root && name == "main" && head->depth == 0) {
+            names.clear();
+            head = &node;
+        }
+        names.push_back(name + (node.node.inlined ? " (inlined)" : "") +
+                        (node.node.recursive ? " (recursive)" : ""));
+        self.add(0, node.self.values);
+        const int64_t whole = head->total.values[metric];
+        goes_on = node.children == 1 && nodes[next].total.values[metric] >= whole - whole / 50 &&
+                  (is_top_down || name != "main");
+    }
+    Row row;
+    row.add("name", names).add("total", head->total).add("self", metric_values(self[0]));
+    return row;
+}
+
+void add_tree_for_people(const ViewInput &input, Report &report, Section section,
+                         const TreeWalk &whole, bool is_top_down) {
+    constexpr size_t usual_lines = 40;
+    const bool is_chosen = input.options.limit || input.options.min_share;
+    const int64_t least = is_chosen ? least_value(input) : input.totals[input.metric.index] / 200;
+    size_t pruned = 0;
+    const TreeWalk counting = [&](const TreeVisitor &visit) {
+        pruned = 0;
+        whole([&](const TreeStep &step) {
+            const bool is_kept = visit(step);
+            pruned += !is_kept && step.total[input.metric.index] != 0;
+            return is_kept &&
+                   (is_top_down || input.profile.functions[step.node.function].name != "main");
+        });
+    };
+    const std::vector<ShownNode> nodes = collect_shown_nodes(heaviest_nodes(
+        counting, input.metric, std::max<int64_t>(least, 1), row_limit(input, usual_lines), true));
+
+    std::vector<Row> rows;
+    std::vector<uint32_t> depths, open_chains; // The latter holds their heads' depths.
+    for (size_t next = 0; next < nodes.size();) {
+        while (!open_chains.empty() && open_chains.back() >= nodes[next].depth)
+            open_chains.pop_back();
+        depths.push_back(static_cast<uint32_t>(open_chains.size()));
+        open_chains.push_back(nodes[next].depth);
+        rows.push_back(take_chain(input, nodes, next, is_top_down));
+    }
+    draw_guides(rows, depths);
+
+    section.metric = input.metric;
+    section.rows = stored_rows(std::move(rows));
+    section.columns = {{"total", "total", Look::share}, {"total", "", Look::bar}};
+    if (is_top_down)
+        section.columns.push_back({"self", "self", Look::share});
+    section.columns.push_back({"name", "", Look::name, {}, is_top_down ? " > " : " < "});
+    if (pruned > 0)
+        section.notes.push_back(fmt::format("Lighter branches are left out ({} shows all).",
+                                            input.options.min_share ? "--min 0" : "--limit 0"));
+    report.sections.push_back(std::move(section));
+}
+
+void add_tree(const ViewInput &input, Report &report, Section section, bool is_top_down) {
+    const Profile &profile = input.profile;
+    const auto tree = std::make_shared<CallTree>(build_call_tree(profile));
+    if (input.options.is_for_people)
+        *tree = fold_recursion(profile, *tree);
+    const TreeOrder order{input.metric, input.options.sort.value_or(SortKey::total)};
+    const TreeWalk walk = [&profile, tree, order, is_top_down](const TreeVisitor &visit) {
+        (is_top_down ? walk_callees : walk_callers)(profile, *tree, order, visit);
+    };
+    if (input.options.is_for_people)
+        add_tree_for_people(input, report, std::move(section), walk, is_top_down);
+    else
+        add_tree_for_programs(input, report, std::move(section), walk);
+}
+
+} // namespace
+
+void calltree_view(const ViewInput &input, Report &report) {
+    add_tree(input, report, {"calltree", "Call tree"}, true);
+    report.next_steps = {"--focus REGEX", "--callers", "--no-inlines", "--format html -o FILE"};
+}
+
+void callers_view(const ViewInput &input, Report &report) {
+    add_tree(input, report, {"callers", "Hot functions and their callers"}, false);
+    report.next_steps = {"--callers-callees FUNC", "--source FUNC", "--hide REGEX"};
+}
+
+} // namespace prof::report

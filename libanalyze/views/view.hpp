@@ -1,0 +1,53 @@
+// A view turns a profile into sections of a report. A new one is a file and a line in catalog.cpp.
+#pragma once
+
+#include "model/report.hpp"
+#include "query/tree_walks.hpp"
+#include "symbols/symbolizer.hpp"
+
+namespace prof::report {
+
+struct PathMapping {
+    std::string from, to;
+};
+
+struct ViewOptions {
+    MetricId metric; ///< None to leave the choice to the view.
+    std::optional<SortKey> sort;
+    std::optional<size_t> limit; ///< 0 for all rows.
+    std::optional<double> min_share;
+    bool is_for_people = false; ///< Pick and fold rows, where programs get them all.
+    size_t width = 100;
+    std::vector<PathMapping> path_map;
+    SymbolOptions symbols;
+    std::string filters;                   ///< As typed; empty for the whole profile.
+    std::vector<MetricId> untimed_metrics; ///< Those that a filter had to leave out.
+};
+
+/// Cheap to copy into `Section::rows`. What it refers to outlives the report.
+struct ViewInput {
+    const Profile &profile;
+    const ViewOptions &options;
+    Values totals;
+    MetricId metric;
+    std::string argument;
+    FunctionId function; ///< What a `FUNC` argument names.
+};
+
+/// Adds sections, and perhaps warnings and next steps. Throws `Error` if its data is missing.
+using MakeView = void(const ViewInput &input, Report &report);
+
+struct View {
+    std::string_view option;
+    std::string_view argument; ///< Its placeholder; empty if it takes none.
+    std::string_view help;
+    MakeView *make;
+    bool needs_times = false;
+    /// The metric that it needs and shows first, and the flag of `prof collect` that records it.
+    std::string_view metric, recorded_by;
+};
+
+/// The default comes first.
+std::span<const View> all_views();
+
+} // namespace prof::report
