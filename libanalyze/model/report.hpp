@@ -82,6 +82,12 @@ struct Section {
     std::vector<std::string> notes;
 };
 
+/// A further member for JSON alone, made only if it is written.
+struct Attachment {
+    std::string key;
+    std::function<std::string()> json;
+};
+
 struct Report {
     IdVector<Metric> metrics;
     std::vector<int64_t> totals;
@@ -90,6 +96,7 @@ struct Report {
     std::vector<Warning> warnings;
     std::vector<std::string> hints; ///< How to get more out of the next recording.
     std::vector<Section> sections;
+    std::vector<Attachment> attachments;
     std::vector<std::string> next_steps;
 };
 

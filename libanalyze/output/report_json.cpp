@@ -98,6 +98,8 @@ void write_json(const Report &report, const Screen &, std::ostream &out) {
             [&](const Row &row) { out << std::exchange(before, ",\n    ") << json.of(row); });
         out << "\n  ]";
     }
+    for (const Attachment &attachment : report.attachments)
+        out << ",\n  " << json_string(attachment.key) << ": " << attachment.json();
     out << "\n}\n";
 }
 

@@ -70,7 +70,7 @@ Report build_report(const Profile &profile, const WholeRun &whole, const ViewOpt
     return report;
 }
 
-std::string functions_json(const Profile &profile) {
+std::string functions_report_json(const Profile &profile) {
     const ViewOptions options;
     const ViewRequest request{&all_views().front()};
     std::ostringstream out;

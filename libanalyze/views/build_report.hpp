@@ -21,6 +21,6 @@ Report build_report(const Profile &profile, const WholeRun &whole, const ViewOpt
                     std::span<const ViewRequest> requests);
 
 /// What `prof display --functions --json` prints.
-std::string functions_json(const Profile &profile);
+std::string functions_report_json(const Profile &profile);
 
 } // namespace prof::report

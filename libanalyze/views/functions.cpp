@@ -1,3 +1,4 @@
+#include "compare/run_details.hpp"
 #include "query/costs.hpp"
 #include "views/catalog.hpp"
 #include "views/rows.hpp"
@@ -74,6 +75,9 @@ void functions_view(const ViewInput &input, Report &report) {
                                     {"merged", "same code as", Look::plain, {}, ", "}});
     add_call_columns(input, section);
     suggest_hot_function(input, ranking, report);
+    if (ranking.omitted == 0)
+        report.attachments.push_back({std::string(compare::run_details_key),
+                                      [&profile] { return compare::run_details_json(profile); }});
     add_ranked(input, report, std::move(section), std::move(ranking),
                [input, costs](uint32_t row) { return function_table_row(input, *costs, {row}); });
 }
