@@ -1,6 +1,7 @@
 #include "runtime/image.hpp"
 
 #include "sigsafe/clocks.hpp"
+#include "sigsafe/time.hpp"
 
 namespace prof::collector {
 namespace {
@@ -38,7 +39,9 @@ void set_thread_paused(bool paused) {
     if (thread == nullptr)
         return;
     account_before_change();
+    const uint64_t time = now(), before = paused_ns(*thread, time);
     thread->paused = paused;
+    thread->pause_clock_offset += before - paused_ns(*thread, time);
 }
 
 } // namespace prof::collector

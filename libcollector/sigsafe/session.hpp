@@ -55,6 +55,11 @@ inline bool is_recording(const ThreadState &thread) {
 /// Only while `is_active`.
 PROF_EXPORT uint64_t paused_ns(uint64_t now);
 
+/// Likewise, while the thread or its process is paused.
+inline uint64_t paused_ns(const ThreadState &thread, uint64_t now) {
+    return (thread.paused ? now : paused_ns(now)) + thread.pause_clock_offset;
+}
+
 /// Sets `Session::paused`.
 void store_paused(bool paused);
 

@@ -23,6 +23,7 @@ struct ThreadState {
     uint32_t tid;
     uint32_t labels; ///< The open regions, which every row of this thread carries.
     bool paused;
+    uint64_t pause_clock_offset; ///< Keeps `paused_ns` steady across changes of `paused`.
     StackBounds stack;
     format::ThreadRecord *record;
     CounterTable *counters;
