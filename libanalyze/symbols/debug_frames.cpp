@@ -5,6 +5,9 @@
 #include <dwarf.h>
 #include <fmt/core.h>
 
+#include <tuple>
+#include <utility>
+
 namespace prof {
 namespace {
 
@@ -42,30 +45,59 @@ void identify(ResolvedFrame &frame, const Declaration &declared) {
 
 void DebugFrames::refine(const std::vector<uint64_t> &addresses,
                          const std::vector<ResolvedAddress *> &answers) {
-    // Out-of-line copies go first, since inlined ones may have to borrow their symbols.
-    std::vector<DwarfIndex::Place> places;
-    places.reserve(addresses.size());
+    // Inlined frames wait for the out-of-line copies, whose symbols they may have to borrow.
+    std::vector<std::pair<DwarfIndex::Place, ResolvedAddress *>> with_inlined;
     for (size_t i = 0; i < addresses.size(); i++) {
-        DwarfIndex::Place &place = places.emplace_back(index_.find(addresses[i]));
+        DwarfIndex::Place place = index_.find(addresses[i]);
+        ResolvedAddress &answer = *answers[i];
         if (only_lines_)
             place.functions.clear();
         if (!place.functions.empty())
-            name_outermost(place, *answers[i]);
+            name_outermost(place, answer);
+        if (place.unit.addr && answer.frames.back().declared_file.empty())
+            declare_by_first_line(place.unit, answer);
+        if (place.functions.size() > 1)
+            with_inlined.emplace_back(std::move(place), &answer);
+        else
+            add_line(place, answer);
     }
-    for (size_t i = 0; i < addresses.size(); i++) {
-        add_inlined(places[i], *answers[i]);
-        int line = 0;
-        if (!places[i].line || dwarf_lineno(places[i].line, &line) != 0)
-            continue;
-        ResolvedFrame &innermost = answers[i]->frames.front();
-        innermost.line = uint32_t(line);
-        innermost.file =
-            declarations_.path_of(dwarf_linesrc(places[i].line, nullptr, nullptr), places[i].unit);
+    for (const auto &[place, answer] : with_inlined) {
+        add_inlined(place, *answer);
+        add_line(place, *answer);
     }
 }
 
+void DebugFrames::add_line(const DwarfIndex::Place &place, ResolvedAddress &answer) {
+    Dwarf_Addr row = 0;
+    // A row from before the function is its neighbour's: the compiler gave this one no lines.
+    if (dwarf_lineaddr(place.line, &row) != 0 ||
+        (row < answer.symbol_start && place.functions.empty()))
+        return;
+    ResolvedFrame &innermost = answer.frames.front();
+    std::tie(innermost.file, innermost.line) = source_of(place.line, place.unit);
+}
+
+std::pair<std::string_view, uint32_t> DebugFrames::source_of(Dwarf_Line *row, Dwarf_Die unit) {
+    int line = 0;
+    dwarf_lineno(row, &line);
+    return {declarations_.path_of(dwarf_linesrc(row, nullptr, nullptr), unit), uint32_t(line)};
+}
+
+/// For assembly, and for a function that GCC found to be like another.
+void DebugFrames::declare_by_first_line(Dwarf_Die unit, ResolvedAddress &answer) {
+    Dwarf_Line *first = first_line_at(unit, answer.symbol_start);
+    ResolvedFrame &frame = answer.frames.back();
+    if (!first || frame.symbol.empty())
+        return;
+    std::tie(frame.declared_file, frame.declared_line) = source_of(first, unit);
+    if (!frame.scope.empty())
+        frame.scope = frame.declared_file;
+}
+
 void DebugFrames::name_outermost(const DwarfIndex::Place &place, ResolvedAddress &answer) {
-    const Declaration &declared = declarations_.of(place.functions.back());
+    if (std::exchange(last_function_, place.functions.back().addr) != place.functions.back().addr)
+        last_declaration_ = declarations_.read(place.functions.back());
+    const Declaration &declared = last_declaration_;
     ResolvedFrame &frame = answer.frames.back();
     if (frame.symbol.empty()) {
         frame.symbol = declared.symbol;
@@ -81,13 +113,17 @@ void DebugFrames::name_outermost(const DwarfIndex::Place &place, ResolvedAddress
     identify(frame, declared);
 }
 
-const ResolvedFrame &DebugFrames::inlined_frame(Dwarf_Die call) {
-    const Declaration &declared = declarations_.of(call);
-    const auto [found, is_new] = inlined_frames_.try_emplace(&declared);
-    ResolvedFrame &frame = found->second;
+const DebugFrames::Callee &DebugFrames::callee_of(Dwarf_Die call) {
+    Dwarf_Attribute link;
+    Dwarf_Die function = call;
+    dwarf_formref_die(dwarf_attr(&call, DW_AT_abstract_origin, &link), &function);
+    const auto [found, is_new] = callees_.try_emplace(function.addr);
     if (!is_new)
-        return frame;
+        return found->second;
 
+    const Declaration declared = declarations_.read(function);
+    found->second.column = declared.column;
+    ResolvedFrame &frame = found->second.frame;
     if (!declared.symbol.empty()) {
         frame.symbol =
             declared.is_external ? symbols_.known_name(declared.symbol) : declared.symbol;
@@ -100,15 +136,15 @@ const ResolvedFrame &DebugFrames::inlined_frame(Dwarf_Die call) {
         frame.symbol = elsewhere->second;
     }
     identify(frame, declared);
-    return frame;
+    return found->second;
 }
 
 /// GCC describes the `.part` that it splits off as a call from the function's own name to itself.
 bool DebugFrames::is_own_split_part(Dwarf_Die call, Dwarf_Die caller) {
-    const Declaration &declared = declarations_.of(call);
+    const Callee &callee = callee_of(call);
     const uint64_t line = number_attribute(call, DW_AT_call_line);
-    const bool is_at_name =
-        line == declared.line && number_attribute(call, DW_AT_call_column) == declared.column;
+    const bool is_at_name = line == callee.frame.declared_line &&
+                            number_attribute(call, DW_AT_call_column) == callee.column;
     return (line == 0 || is_at_name) && origin_of(call).addr == origin_of(caller).addr;
 }
 
@@ -117,7 +153,7 @@ void DebugFrames::add_inlined(const DwarfIndex::Place &place, ResolvedAddress &a
     frames.reserve(place.functions.size());
     for (size_t caller = place.functions.size(); caller-- > 1;) {
         const Dwarf_Die call = place.functions[caller - 1];
-        const ResolvedFrame &callee = inlined_frame(call);
+        const ResolvedFrame &callee = callee_of(call).frame;
         if (callee.symbol.empty() || is_own_split_part(call, place.functions[caller]))
             continue;
         frames.back().file = declarations_.file_attribute(call, DW_AT_call_file);

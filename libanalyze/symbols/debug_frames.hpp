@@ -23,9 +23,17 @@ public:
     const std::string &unread_split_file() const { return index_.unread_split_file(); }
 
 private:
+    struct Callee {
+        ResolvedFrame frame;
+        uint32_t column = 0;
+    };
+
     void name_outermost(const DwarfIndex::Place &place, ResolvedAddress &answer);
+    void declare_by_first_line(Dwarf_Die unit, ResolvedAddress &answer);
+    std::pair<std::string_view, uint32_t> source_of(Dwarf_Line *row, Dwarf_Die unit);
     void add_inlined(const DwarfIndex::Place &place, ResolvedAddress &answer);
-    const ResolvedFrame &inlined_frame(Dwarf_Die call);
+    void add_line(const DwarfIndex::Place &place, ResolvedAddress &answer);
+    const Callee &callee_of(Dwarf_Die call);
     bool is_own_split_part(Dwarf_Die call, Dwarf_Die caller);
 
     DwarfIndex index_;
@@ -34,7 +42,9 @@ private:
     bool only_lines_;
     /// For functions whose declaration has no symbol, by qualified name and position.
     std::unordered_map<std::string, std::string> symbols_by_position_;
-    std::unordered_map<const Declaration *, ResolvedFrame> inlined_frames_;
+    std::unordered_map<const void *, Callee> callees_;
+    const void *last_function_ = nullptr;
+    Declaration last_declaration_;
 };
 
 } // namespace prof

@@ -73,17 +73,8 @@ std::string_view Declarations::file_attribute(Dwarf_Die entry, unsigned name) {
     return path_of(dwarf_filesrc(files, index, nullptr, nullptr), unit);
 }
 
-const Declaration &Declarations::of(Dwarf_Die entry) {
-    Dwarf_Attribute link;
-    if (Dwarf_Die callee;
-        dwarf_tag(&entry) == DW_TAG_inlined_subroutine &&
-        dwarf_formref_die(dwarf_attr(&entry, DW_AT_abstract_origin, &link), &callee))
-        entry = callee;
-    const auto [found, is_new] = declarations_.try_emplace(entry.addr);
-    Declaration &declaration = found->second;
-    if (!is_new)
-        return declaration;
-
+Declaration Declarations::read(Dwarf_Die entry) {
+    Declaration declaration;
     declaration.name = text_attribute(entry, DW_AT_name);
     declaration.is_external = dwarf_hasattr_integrate(&entry, DW_AT_external);
     Dwarf_Die origin = origin_of(entry), positioned = entry;

@@ -22,8 +22,7 @@ struct Declaration {
 
 class Declarations {
 public:
-    /// For a function or an inlined call. The result lives as long as this.
-    const Declaration &of(Dwarf_Die entry);
+    Declaration read(Dwarf_Die entry);
     /// The file that `DW_AT_decl_file` or `DW_AT_call_file` names; empty if there is none.
     std::string_view file_attribute(Dwarf_Die entry, unsigned name);
     /// A name from a unit's file table, made absolute.
@@ -33,7 +32,6 @@ private:
     std::vector<Dwarf_Die> enclosing_entries(Dwarf_Die entry);
     std::string qualified_name(Dwarf_Die origin, int depth = 0);
 
-    std::unordered_map<const void *, Declaration> declarations_;
     std::unordered_map<const char *, std::string> paths_;
     std::unordered_map<const void *, std::vector<Dwarf_Die>> children_;
 };

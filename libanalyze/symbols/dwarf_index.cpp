@@ -62,6 +62,26 @@ Dwarf_Die origin_of(Dwarf_Die entry) {
     return entry;
 }
 
+Dwarf_Line *first_line_at(Dwarf_Die unit, uint64_t address) {
+    Dwarf_Lines *lines = nullptr;
+    size_t low = 0, high = 0;
+    if (dwarf_getsrclines(&unit, &lines, &high) != 0)
+        return nullptr;
+    Dwarf_Addr found = 0;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        bool is_end = false;
+        dwarf_lineaddr(dwarf_onesrcline(lines, middle), &found);
+        dwarf_lineendsequence(dwarf_onesrcline(lines, middle), &is_end);
+        if (found < address || (found == address && is_end))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    Dwarf_Line *line = dwarf_onesrcline(lines, low);
+    return dwarf_lineaddr(line, &found) == 0 && found == address ? line : nullptr;
+}
+
 DwarfIndex::DwarfIndex(Dwarf *dwarf) : dwarf_(dwarf) {
     Dwarf_Aranges *listed = nullptr;
     size_t count = 0;
@@ -167,10 +187,12 @@ DwarfIndex::Place DwarfIndex::find(uint64_t address) {
     if (!function)
         return place;
     place.range = *function;
-    const Body &body = body_of(function->value);
-    if (const auto *innermost = body.index.find(address))
-        for (uint32_t call = innermost->value; call != 0; call = body.calls[call].caller)
-            place.functions.push_back(body.calls[call].entry);
+    if (Dwarf_Die entry = function->value; dwarf_haschildren(&entry) > 0) {
+        const Body &body = body_of(entry);
+        if (const auto *innermost = body.index.find(address))
+            for (uint32_t call = innermost->value; call != 0; call = body.calls[call].caller)
+                place.functions.push_back(body.calls[call].entry);
+    }
     place.functions.push_back(function->value);
     return place;
 }

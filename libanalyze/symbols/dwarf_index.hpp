@@ -17,6 +17,9 @@ uint64_t number_attribute(Dwarf_Die entry, unsigned name);
 /// The declaration that all copies of a function refer to.
 Dwarf_Die origin_of(Dwarf_Die entry);
 
+/// The first row of a unit's line table at exactly this address; null if there is none.
+Dwarf_Line *first_line_at(Dwarf_Die unit, uint64_t address);
+
 class DwarfIndex {
 public:
     struct Place {

@@ -54,19 +54,19 @@ bool run_demangler(Demangler *demangler, const char *symbol, int options, std::s
     return demangler(symbol, options, append, &sink);
 }
 
-/// Whether `letter`, one of `digits`, and what may follow a constructor's name are at `at`.
-bool looks_like_variant(const std::string &symbol, size_t at, char letter,
-                        std::string_view digits) {
-    return symbol[at] == letter && digits.find(symbol[at + 1]) != digits.npos &&
-           (symbol[at + 2] == 'E' || symbol[at + 2] == 'I' || symbol[at + 2] == 'B');
+/// A constructor's or destructor's digit, then the end of the name, its arguments or an ABI tag.
+bool looks_like_variant(char digit, char next) {
+    return (digit == '1' || digit == '4' || digit == '5') &&
+           (next == 'E' || next == 'I' || next == 'B');
 }
 
 /// The same letters can be part of an identifier, so the demangler judges each change.
 void use_base_variant(std::string &symbol) {
     int tries = 0;
     for (size_t at = 3; at + 2 < symbol.size() && tries < 8; at++) {
-        const bool constructs = looks_like_variant(symbol, at, 'C', "145");
-        if (!constructs && !looks_like_variant(symbol, at, 'D', "145"))
+        const bool constructs = symbol[at] == 'C';
+        if ((!constructs && symbol[at] != 'D') ||
+            !looks_like_variant(symbol[at + 1], symbol[at + 2]))
             continue;
         tries++;
         const auto variant = [&] {

@@ -88,6 +88,7 @@ public:
 
     ParsedName parse() {
         read_tags();
+        parsed_.steps.reserve(4);
         while (at_ < text_.size())
             read_token();
         end_step();

@@ -1,5 +1,6 @@
 // Every name starts as short as it can be. Names that read the same then form a group, which shows
 // one more detail at a time, and falls apart into smaller groups, until each name stands alone.
+#include "symbols/name_differences.hpp"
 #include "symbols/name_syntax.hpp"
 #include "symbols/names.hpp"
 
@@ -7,7 +8,6 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <numeric>
 #include <unordered_map>
 
 namespace prof {
@@ -17,113 +17,6 @@ constexpr size_t widest_name = 60, hash_width = 7;
 constexpr size_t most_steps = 8;       ///< Shown of one name.
 constexpr size_t deepest_argument = 3; ///< Levels of templates within templates.
 constexpr size_t most_differences = 3; ///< Shown of one list.
-
-using Indices = std::vector<size_t>;
-using Texts = std::vector<std::string_view>;
-
-/// The sets of two or more items that have the same key.
-template <class Item, class Key>
-std::vector<std::vector<Item>> sets_of_equals(const std::vector<Item> &items, Key key) {
-    std::unordered_map<std::string_view, std::pair<size_t, size_t>> first_and_set(items.size());
-    std::vector<std::vector<Item>> sets;
-    for (size_t i = 0; i < items.size(); i++) {
-        const auto [found, is_new] = first_and_set.try_emplace(key(items[i]), i, SIZE_MAX);
-        auto &[first, set] = found->second;
-        if (is_new)
-            continue;
-        if (set == SIZE_MAX) {
-            set = sets.size();
-            sets.push_back({items[first]});
-        }
-        sets[set].push_back(items[i]);
-    }
-    return sets;
-}
-
-Indices indices_of(const Texts &texts) {
-    Indices all(texts.size());
-    std::iota(all.begin(), all.end(), 0);
-    return all;
-}
-
-bool are_all_equal(const Texts &texts) {
-    return std::adjacent_find(texts.begin(), texts.end(), std::not_equal_to()) == texts.end();
-}
-
-std::vector<std::string> differing_items(const Texts &lists, size_t depth, size_t differences);
-
-/// Brief forms of types, with inner arguments only where they would otherwise read the same.
-std::vector<std::string> differing_types(const Texts &types, size_t depth) {
-    std::vector<std::string> briefs;
-    Texts arguments(types.size());
-    for (size_t i = 0; i < types.size(); i++)
-        briefs.push_back(brief_type(types[i], &arguments[i]));
-    if (depth == 0)
-        return briefs;
-    for (const Indices &same : sets_of_equals(
-             indices_of(types), [&](size_t i) -> auto & { return briefs[i]; })) {
-        Texts lists;
-        for (const size_t i : same)
-            lists.push_back(arguments[i]);
-        const bool differ_inside = !are_all_equal(lists);
-        const std::vector<std::string> inner = differing_items(lists, depth - 1, 1);
-        const bool differ_in_scope = std::any_of(
-            same.begin(), same.end(), [&](size_t i) { return types[i] != types[same[0]]; });
-        for (size_t k = 0; k < same.size(); k++) {
-            std::string &brief = briefs[same[k]];
-            if (const size_t list = brief.find("<>"); differ_inside && list != brief.npos)
-                brief.insert(list + 1, inner[k]);
-            else if (differ_in_scope && types[same[k]].size() < widest_name)
-                brief = types[same[k]];
-        }
-    }
-    return briefs;
-}
-
-/// For each list, the first items in which it differs from others, with `..` for those before.
-std::vector<std::string> differing_items(const Texts &lists, size_t depth, size_t differences) {
-    std::vector<std::string> shown(lists.size());
-    if (are_all_equal(lists))
-        return shown;
-    std::vector<Texts> items;
-    for (const std::string_view list : lists)
-        items.push_back(split_list(list));
-
-    struct Undecided {
-        Indices lists;
-        size_t position, differences;
-    };
-    for (std::vector<Undecided> work{{indices_of(lists), 0, differences}}; !work.empty();) {
-        const Undecided next = std::move(work.back());
-        work.pop_back();
-        Texts column;
-        size_t position = next.position;
-        for (;; position++) {
-            column.clear();
-            for (const size_t i : next.lists)
-                column.push_back(position < items[i].size() ? items[i][position] : "");
-            if (!are_all_equal(column) || column[0].empty())
-                break;
-        }
-        if (are_all_equal(column))
-            continue;
-        const std::vector<std::string> briefs = differing_types(column, depth);
-        for (size_t k = 0; k < column.size(); k++) {
-            std::string &text = shown[next.lists[k]];
-            for (const std::string_view piece :
-                 {std::string_view(position > next.position ? ".." : ""), {briefs[k]}})
-                text.append(text.empty() || piece.empty() ? "" : ", ").append(piece);
-        }
-        if (next.differences > 1)
-            for (Indices &same :
-                 sets_of_equals(indices_of(column), [&](size_t k) { return column[k]; })) {
-                for (size_t &k : same)
-                    k = next.lists[k];
-                work.push_back({std::move(same), position + 1, next.differences - 1});
-            }
-    }
-    return shown;
-}
 
 /// One distinct full name, and how much of it is shown. Steps count from the innermost.
 struct Candidate {
@@ -185,7 +78,7 @@ Candidate shortest_candidate(const Function &function) {
     const std::string &name = function.full_name;
     Candidate candidate{name};
     const bool is_demangled = !function.mangled_name.empty() && name != function.mangled_name;
-    const bool is_go = name.find(".(") != name.npos || name.find('/') < name.find('<');
+    const bool is_go = name.find_first_of("./") < name.find_first_of("(<");
     if (is_demangled || name.find("::") != name.npos ||
         (!is_go && name.find_first_of("(<") != name.npos && name.find("+0x") == name.npos))
         candidate.parsed = parse_name(name);
@@ -265,9 +158,15 @@ void show_parameters(const Group &group, bool only_differing) {
 }
 
 void show_qualifiers(const Group &group) {
-    if (!are_all_equal(parts_of(group, [](auto &each) { return each.parsed.qualifiers; })))
-        for (Candidate *each : group)
-            show_in_signature(*each, each->detail.signature + std::string(each->parsed.qualifiers));
+    if (are_all_equal(parts_of(group, [](auto &each) { return each.parsed.qualifiers; })))
+        return;
+    for (Candidate *each : group) {
+        std::string signature = each->detail.signature;
+        if (signature.empty())
+            signature = each->step(0).parameters.empty() ? "()" : "(..)";
+        if (!each->parsed.qualifiers.empty())
+            show_in_signature(*each, signature.append(each->parsed.qualifiers));
+    }
 }
 
 void show_hash(const Group &group) {
@@ -275,6 +174,8 @@ void show_hash(const Group &group) {
         if (each->parsed.steps.empty() && each->text == each->full_name)
             continue;
         const auto *bytes = reinterpret_cast<const Bytef *>(each->full_name.data());
+        if (each->text.size() > widest_name - hash_width && !each->parsed.steps.empty())
+            each->text = each->render({each->detail.steps});
         clip_name(each->text, widest_name - hash_width);
         each->text += fmt::format("#{:06x}", crc32_z(0, bytes, each->full_name.size()) & 0xffffff);
     }
@@ -284,7 +185,7 @@ void tell_apart(const Group &all) {
     const auto text_of = [](const Candidate *candidate) -> auto & {
         return candidate->text;
     };
-    std::vector<Group> groups = sets_of_equals(all, text_of);
+    std::vector<Group> groups{all};
     const auto refine = [&](auto show, auto... details) {
         std::vector<Group> remaining;
         for (Group &group : groups) {
@@ -298,9 +199,12 @@ void tell_apart(const Group &all) {
         }
         groups = std::move(remaining);
     };
-    for (size_t step = 1; step < most_steps; step++)
+    size_t steps = 0;
+    for (const Candidate *candidate : all)
+        steps = std::max(steps, std::min(candidate->parsed.steps.size(), most_steps));
+    for (size_t step = 1; step < steps; step++)
         refine(show_scope, step);
-    for (size_t step = most_steps; step-- > 0;)
+    for (size_t step = steps; step-- > 0;)
         refine(show_arguments, step);
     refine(show_parameters, false);
     refine(show_parameters, true);
@@ -309,25 +213,32 @@ void tell_apart(const Group &all) {
         show_hash(group);
 }
 
+void lengthen_names(const std::vector<Function *> &namesakes) {
+    std::vector<Candidate> candidates;
+    candidates.reserve(namesakes.size());
+    std::unordered_map<std::string_view, Candidate *> by_full_name(namesakes.size());
+    Group distinct;
+    for (const Function *function : namesakes)
+        if (Candidate *&candidate = by_full_name[function->full_name]; !candidate)
+            distinct.push_back(candidate = &candidates.emplace_back(shortest_candidate(*function)));
+    tell_apart(distinct);
+    for (Function *function : namesakes)
+        function->name = by_full_name[function->full_name]->text;
+}
+
 } // namespace
 
 void assign_short_names(IdVector<Function> &functions) {
-    std::vector<Candidate> candidates;
-    candidates.reserve(functions.size());
-    std::unordered_map<std::string_view, Candidate *> by_full_name(functions.size());
-    Group all;
-    std::vector<std::pair<Function *, const Candidate *>> unnamed;
-    for (Function &function : functions) {
-        if (!function.name.empty())
-            continue;
-        Candidate *&candidate = by_full_name[function.full_name];
-        if (!candidate)
-            all.push_back(candidate = &candidates.emplace_back(shortest_candidate(function)));
-        unnamed.emplace_back(&function, candidate);
-    }
-    tell_apart(all);
-    for (const auto &[function, candidate] : unnamed)
-        function->name = candidate->text;
+    // Parsing namesakes twice costs less than the memory to keep every parsed name.
+    std::vector<Function *> unnamed;
+    for (Function &function : functions)
+        if (function.name.empty()) {
+            function.name = shortest_candidate(function).text;
+            unnamed.push_back(&function);
+        }
+    for (const auto &namesakes : sets_of_equals(
+             unnamed, [](auto *each) -> auto & { return each->name; }))
+        lengthen_names(namesakes);
 }
 
 } // namespace prof

@@ -16,6 +16,16 @@ std::string_view without_underscores(std::string_view name) {
     return name.substr(std::min(name.find_first_not_of('_'), name.size()));
 }
 
+/// The function that a symbol jumps to, if that is all it does.
+std::optional<AddressRange> jump_target(const ElfFile &file, const Elf64_Sym &symbol) {
+    const std::string_view code = file.bytes_from(symbol.st_value).substr(0, symbol.st_size);
+    const size_t jump = code.starts_with("\xf3\x0f\x1e\xfa") ? 4 : 0; // endbr64
+    if (code.size() != jump + 5 || code[jump] != '\xe9')
+        return {};
+    return unwind_range_at(file,
+                           symbol.st_value + code.size() + read_plain<int32_t>(code, jump + 1));
+}
+
 } // namespace
 
 SymbolTable::SymbolTable(const ElfFile &module, std::vector<const ElfFile *> more_files)
@@ -67,6 +77,10 @@ void SymbolTable::read_table(const ElfFile &file, const ElfFile::Section &table,
         const bool is_obsolete = read_plain<uint16_t>(versions, i * 2) & hidden_version;
         symbols.push_back({symbol.st_value, symbol.st_size, name, is_static ? source : 0,
                            is_exported, binding == STB_WEAK, is_obsolete, type == STT_NOTYPE});
+        // Some kernels export only a jump to the code, which has no symbol.
+        if (const auto body =
+                name.starts_with("__vdso_") ? jump_target(file, symbol) : std::nullopt)
+            symbols.push_back({body->start, body->end - body->start, name, 0, is_exported});
     }
 }
 
