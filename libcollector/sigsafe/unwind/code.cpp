@@ -50,9 +50,17 @@ bool CodeAround::is_signal_return() const {
     return matches(0, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") || matches(0, "\xb8\x0f\0\0\0\x0f\x05");
 }
 
-bool CodeAround::is_context_start() const {
+bool CodeAround::has_context_start(int offset) const {
     // mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi
-    return matches(first_instruction(), "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff");
+    return matches(offset, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff");
+}
+
+bool CodeAround::is_context_start() const {
+    return has_context_start(first_instruction());
+}
+
+bool CodeAround::is_in_context_start() const {
+    return has_context_start(-17) || has_context_start(-25);
 }
 
 bool CodeAround::is_goroutine_exit() const {
@@ -67,8 +75,15 @@ bool CodeAround::has_no_frame() const {
            matches(first, "\x55\x48\x8b\xec");
 }
 
-bool CodeAround::is_setting_frame_pointer() const {
-    return matches(0, "\x48\x89\xe5") || matches(0, "\x48\x8b\xec"); // mov %rsp, %rbp
+unsigned CodeAround::words_pushed() const {
+    if (matches(0, "\x48\x89\xe5") || matches(0, "\x48\x8b\xec")) // mov %rsp, %rbp
+        return 1;
+    // An entry is `push $index; jmp first`, and the first is `push *got; jmp *got`.
+    const int first = first_instruction();
+    if ((at(-5) == 0x68 && at(0) == 0xe9) ||
+        (matches(first, "\xff\x35") && matches(first + 6, "\xff\x25")))
+        return 1;
+    return matches(-6, "\xff\x35") && matches(0, "\xff\x25") ? 2 : 0;
 }
 
 bool CodeAround::ends_aligning_stub() const {

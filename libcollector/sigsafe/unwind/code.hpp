@@ -17,20 +17,23 @@ public:
     bool is_signal_return() const;
     /// The stub to which the function given to `makecontext` returns.
     bool is_context_start() const;
+    /// After its call to `setcontext` or to `exit`.
+    bool is_in_context_start() const;
     /// Where the first function of a goroutine returns.
     bool is_goroutine_exit() const;
 
     /// About to push the frame pointer, or to return: the return address is on top of the stack.
     bool has_no_frame() const;
-    /// The frame pointer is pushed, but not yet set.
-    bool is_setting_frame_pointer() const;
+    /// How many words lie on the return address, where the code shows that there are some: in a
+    /// prologue, or in a procedure linkage table, for which lld and mold write no unwind table.
+    unsigned words_pushed() const;
     /// About to return from a function that only aligns the stack and calls, as `_init` and
     /// Python's trampolines do.
     bool ends_aligning_stub() const;
     bool may_be_in_aligning_stub() const;
 
 private:
-    static constexpr int reach = 24;
+    static constexpr int reach = 28;
 
     uint8_t at(int offset) const { return bytes[reach + offset]; }
 
@@ -41,6 +44,8 @@ private:
                 return false;
         return true;
     }
+
+    bool has_context_start(int offset) const;
 
     /// The offset of the first instruction that does anything.
     int first_instruction() const;

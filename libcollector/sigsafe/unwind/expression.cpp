@@ -228,12 +228,9 @@ private:
         if (!code.ok() || bytes == 0 || bytes > word_bytes)
             return code.fail();
         uint64_t value = 0;
-        if (!memory.can_read(address, bytes))
+        if (!memory.read(address, value))
             failure = Failure::unreadable;
-        else
-            while (bytes-- != 0)
-                value = value << 8 | load<uint8_t>(address + bytes);
-        push(value);
+        push(value & ~0UL >> 8 * (word_bytes - bytes));
     }
 
     void branch(bool is_taken) {

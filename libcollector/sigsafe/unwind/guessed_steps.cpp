@@ -30,7 +30,8 @@ bool Walker::step_without_table() {
         const CodeAround code(here.pc, sites.code_memory);
         if (code.has_no_frame())
             return step_without_frame(0, Evidence::frame_chain) || stop(format::WalkEnd::no_rule);
-        if (code.is_setting_frame_pointer() && step_without_frame(1, Evidence::frame_chain))
+        if (const unsigned words = code.words_pushed();
+            words != 0 && step_without_frame(words, Evidence::frame_chain))
             return true;
         // A stale return address is seldom on top of a frame: the ABI's alignment puts return
         // addresses in odd words, and the tops of frames in even ones.

@@ -42,10 +42,12 @@ public:
         return readable.holds(address, bytes) || probe(address, bytes);
     }
 
-    bool read(uintptr_t address, uintptr_t &value) {
+    /// Any mapped byte may be read, whatever a sanitizer thinks of it.
+    [[gnu::no_sanitize_address]] bool read(uintptr_t address, uintptr_t &value) {
+        using UnalignedWord [[gnu::aligned(1), gnu::may_alias]] = uintptr_t;
         if (!can_read(address, word_bytes))
             return false;
-        value = load<uintptr_t>(address);
+        value = *reinterpret_cast<const UnalignedWord *>(address);
         return true;
     }
 

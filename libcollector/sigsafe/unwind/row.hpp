@@ -27,7 +27,7 @@ struct Rules {
 
 struct Row : Rules {
     Span segment;
-    uintptr_t function;
+
     bool is_signal_frame;
 
     /// The operand of such a rule is an offset in `segment`.

@@ -29,7 +29,7 @@ Site compact_realigned(const Row &row) {
     return is_usual ? Site(Step::realigned, offset) : Site(Step::by_row);
 }
 
-Site compact(const Row &row) {
+Site compact(const Row &row, bool is_call) {
     if (row.is_outermost())
         return Site(Step::root);
     const Rule pc = row.registers[pc_register];
@@ -48,37 +48,48 @@ Site compact(const Row &row) {
     if (!fp_fits || row.cfa.kind != Rule::in_register || !fits_site(offset) ||
         (row.cfa.number != sp_register && row.cfa.number != fp_register))
         return Site(Step::by_row);
+    // Only an interrupted function has anything below its stack pointer.
+    if (is_call && fp_slot * signed_word >= row.cfa.operand)
+        return Site(Step::by_row);
     return Site(row.cfa.number == sp_register ? Step::from_sp : Step::from_fp, offset,
                 static_cast<unsigned>(fp_slot));
 }
 
-Site without_table(const CodeAround &code) {
-    if (code.is_goroutine_exit())
-        return Site(Step::root);
-    if (code.follows_call() && code.ends_aligning_stub())
-        return Site(Step::from_sp, 2 * word_bytes);
-    return Site(Step::no_table);
-}
-
-Site in_module(const Module &module, uintptr_t address, const CodeAround &code, Memory &memory) {
-    const Image &image = module.image;
+Site look_up(const Module *module, uintptr_t address, bool is_call) {
+    if (module == nullptr)
+        return Site(Step::no_table);
+    const Image &image = module->image;
     if (!image.segments.empty() && image.segment_at(address, PF_X).begin == 0)
         return Site(Step::not_code);
     Row row;
-    switch (find_row(image, address, row)) {
-    case Lookup::missing:
-        return module.entry_code.holds(address) ? Site(Step::root) : without_table(code);
-    case Lookup::malformed:
-        return Site(Step::by_row);
-    case Lookup::found:
-        break;
-    }
+    const Lookup lookup = find_row(image, address, row);
+    if (lookup == Lookup::missing)
+        return Site(module->entry_code.holds(address) ? Step::root : Step::no_table);
+    return lookup == Lookup::found ? compact(row, is_call) : Site(Step::by_row);
+}
+
+Site recognize_return(const Module *module, uintptr_t address, const CodeAround &code) {
+    if (code.is_signal_return())
+        return Site(Step::signal_return);
+    if (code.is_context_start())
+        return Site(Step::context_start);
+    if (module == nullptr && !code.is_readable())
+        return Site(Step::not_code);
+    const Site site = look_up(module, address - 1, true);
     // The table of makecontext's stub claims a caller that it does not have.
-    constexpr uintptr_t context_start_bytes = 48;
-    if (address - row.function < context_start_bytes &&
-        CodeAround(row.function, memory).is_context_start())
+    if (code.is_goroutine_exit() || code.is_in_context_start())
         return Site(Step::root);
-    return compact(row);
+    if (site.step() == Step::no_table && code.ends_aligning_stub())
+        return Site(Step::from_sp, 2 * word_bytes);
+    return site;
+}
+
+Site remember(uintptr_t key, Site site, const Module *module, bool follows_call) {
+    site = module != nullptr ? site.placed(module->id, module->is_permanent, follows_call)
+                             : site.placed(0, false, follows_call);
+    if (site.step() != Step::not_code)
+        site_cache.insert(key, site);
+    return site;
 }
 
 } // namespace
@@ -92,28 +103,21 @@ bool Sites::confirm(uintptr_t key, Site site) {
     return true;
 }
 
-Site Sites::describe(uintptr_t key) {
-    const CodeAround code(key, code_memory);
-    const Module *module = module_at(key - 1);
-    Site site(Step::not_code);
-    if (code.is_signal_return())
-        site = Site(Step::signal_return);
-    else if (code.is_context_start())
-        site = Site(Step::context_start);
-    else if (module != nullptr)
-        site = in_module(*module, key - 1, code, code_memory);
-    else if (code.is_readable())
-        site = without_table(code);
+// Most samples of a large program miss the cache here, so this makes no system call.
+Site Sites::describe_instruction(uintptr_t pc) {
+    const Module *module = module_at(pc);
+    if (module == nullptr)
+        return Site(Step::no_table);
+    return remember(pc + 1, look_up(module, pc, false), module, false);
+}
 
+Site Sites::describe_return(uintptr_t address) {
+    const CodeAround code(address, code_memory);
+    const Module *module = module_at(address - 1);
+    const Site site = recognize_return(module, address, code);
     // Code that can be run but not read gets the benefit of the doubt.
-    const bool is_stub = site.step() >= Step::signal_return;
-    const bool follows_call = !is_stub && (code.follows_call() || !code.is_readable());
-    site = module != nullptr ? site.placed(module->id, module->is_permanent, follows_call)
-                             : site.placed(0, false, follows_call);
-    // Generated code is rewritten, and a stale refusal would cut stacks short for good.
-    if (module != nullptr || follows_call)
-        site_cache.insert(key, site);
-    return site;
+    return remember(address, site, module,
+                    site.step() <= Step::root && (code.follows_call() || !code.is_readable()));
 }
 
 } // namespace prof::collector::unwind

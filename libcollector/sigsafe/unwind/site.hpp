@@ -1,4 +1,4 @@
-// All that a walk needs to know about one address, in 30 bits, and the process's cache of that.
+// All that a walk needs to know about one address, in one word, and the process's cache of that.
 #pragma once
 
 #include "sigsafe/modules.hpp"
@@ -21,83 +21,103 @@ enum class Step : uint8_t {
     not_code,
 };
 
+/// The bits are laid out for the inner loop of a walk. From the lowest: 13 for the offset, 34 that
+/// the cache fills with the same bits of the address, 1 for the step, 10 for the module as in a
+/// frame, 3 for the frame pointer's slot or a rarer step, 1 more for the step, and 2 flags.
 class Site {
 public:
-    static constexpr unsigned bits = 30;
+    static constexpr unsigned offset_bits = 13;
+    static constexpr uintptr_t offset_limit = word_bytes << offset_bits;
     static constexpr uint32_t module_limit = 1024;
-    static constexpr uintptr_t offset_limit = 1 << 16;
     static constexpr unsigned fp_slot_limit = 8;
 
     Site() = default;
-    explicit Site(uint64_t word) : word(word) {}
+    explicit Site(uint64_t word) : word(word), frame_bits(word & module_mask) {}
 
     /// `offset` is a multiple of 8, and only for the first three steps. The caller's frame pointer
     /// is `fp_slot` words below the return address, or is unchanged if that is 0.
-    explicit Site(Step step, uintptr_t offset = 0, unsigned fp_slot = 0) {
-        const auto number = static_cast<uint64_t>(step);
-        word = step < Step::by_row ? number << step_shift | offset | fp_slot : step_mask | number;
+    explicit Site(Step step, uintptr_t offset = 0, uint64_t fp_slot = 0) {
+        const uint64_t rare = static_cast<uint64_t>(step) - static_cast<uint64_t>(Step::realigned);
+        word = offset / word_bytes | (step < Step::realigned ? fp_slot : rare) << slot_shift |
+               (step != Step::from_sp ? not_sp_bit : 0) | (step == Step::from_fp ? fp_bit : 0);
     }
 
     Site placed(uint32_t module, bool is_permanent, bool follows_call) const {
-        return Site(word | uint64_t{module} << module_shift | (is_permanent ? 0 : unloadable_bit) |
-                    (follows_call ? 0 : no_call_bit));
+        const format::Frame bits = format::make_frame(module, 0);
+        Site site(word | (bits & module_mask) | (is_permanent ? permanent_bit : 0) |
+                  (follows_call ? call_bit : 0));
+        site.frame_bits = bits;
+        return site;
     }
 
     Step step() const {
-        return static_cast<Step>((word & step_mask) == step_mask ? word & 0xff
-                                                                 : word >> step_shift & 3);
+        if (is_from_sp() || is_from_fp())
+            return is_from_sp() ? Step::from_sp : Step::from_fp;
+        return static_cast<Step>(fp_slot() + static_cast<uint64_t>(Step::realigned));
     }
-    bool is_from_sp() const { return (word & step_mask) == 0; }
-    bool is_from_fp() const { return (word & step_mask) == 1 << step_shift; }
-    uintptr_t offset() const { return word & (offset_limit - fp_slot_limit); }
-    uintptr_t fp_slot() const { return word & (fp_slot_limit - 1); }
+    /// A stub is returned to at its first byte, which no call precedes.
+    bool is_stub() const { return step() == Step::signal_return || step() == Step::context_start; }
+    bool is_from_sp() const { return (word & not_sp_bit) == 0; }
+    bool is_from_fp() const { return (word & fp_bit) != 0; }
+    uintptr_t offset_words() const { return word % (1 << offset_bits); }
+    uintptr_t offset() const { return offset_words() * word_bytes; }
+    uintptr_t fp_slot() const { return (word >> slot_shift) % fp_slot_limit; }
 
-    /// Whether a call ends here, as it does before any ordinary return address.
-    bool follows_call() const { return (word & no_call_bit) == 0; }
-    bool is_permanent() const { return (word & unloadable_bit) == 0; }
-    bool is_permanent_call() const { return (word & (no_call_bit | unloadable_bit)) == 0; }
+    /// Whether a call ends here, as it does before any ordinary return address. If so, the saved
+    /// frame pointer is not below the register that the offset counts from.
+    bool follows_call() const { return (word & call_bit) != 0; }
+    bool is_permanent() const { return (word & permanent_bit) != 0; }
+    bool is_permanent_call() const { return word >= (permanent_bit | call_bit); }
 
-    uint32_t module() const { return static_cast<uint32_t>(word >> module_shift); }
+    uint32_t module() const { return format::module_of(frame_bits); }
+    format::Frame frame(uintptr_t address) const { return frame_bits | address; }
     uint64_t packed() const { return word; }
 
 private:
-    static constexpr unsigned step_shift = 16;
-    static constexpr uint64_t step_mask = 3 << step_shift;
-    static constexpr uint64_t no_call_bit = 1 << 18;
-    static constexpr uint64_t unloadable_bit = 1 << 19;
-    static constexpr unsigned module_shift = 20;
+    static constexpr uint64_t fp_bit = 1UL << user_address_bits;
+    static constexpr uint64_t module_mask = format::make_frame(module_limit - 1, 0);
+    static constexpr unsigned slot_shift = 58;
+    static constexpr uint64_t not_sp_bit = 1UL << 61;
+    static constexpr uint64_t call_bit = 1UL << 62;
+    static constexpr uint64_t permanent_bit = 1UL << 63;
 
-    uint64_t word = 0; ///< Wider than `bits` only for a module that is past the limit.
+    uint64_t word = 0;
+    format::Frame frame_bits = 0; ///< The module, even if it is too large for `word`.
 };
 
 /// An entry is one word, key and all, so no thread or handler can see half of one. The key is the
 /// address after the site, which for a caller is the return address as it lies on the stack.
 class SiteCache {
 public:
-    bool find(uintptr_t key, Site &site) const {
-        uint64_t entry = newer[key % slots].load(std::memory_order_relaxed);
-        if (entry >> Site::bits != key / slots) [[unlikely]] {
+    /// Also finds an empty site, which follows no call, for a key in the first pages of memory.
+    bool find_call(uintptr_t key, Site &site) const {
+        const size_t slot = key % slots;
+        uint64_t entry = newer[slot].load(std::memory_order_relaxed);
+        if ((entry & key_mask) + slot != key) [[unlikely]] {
             if (entry == 0)
                 return false;
-            entry = older[key % slots].load(std::memory_order_relaxed);
-            if (entry >> Site::bits != key / slots)
+            entry = older[slot].load(std::memory_order_relaxed);
+            if ((entry & key_mask) + slot != key)
                 return false;
         }
-        site = Site(entry & ((1 << Site::bits) - 1));
-        return key >= slots; // Smaller keys match empty entries.
+        site = Site(entry);
+        return true;
     }
 
+    bool find(uintptr_t key, Site &site) const { return key >= slots && find_call(key, site); }
+
     void insert(uintptr_t key, Site site) {
-        if (site.module() >= Site::module_limit || key >> user_address_bits != 0)
+        if (site.module() >= Site::module_limit || key < slots || key >> user_address_bits != 0)
             return;
-        const uint64_t old = newer[key % slots].exchange(key / slots << Site::bits | site.packed(),
+        const uint64_t old = newer[key % slots].exchange((key & key_mask) | site.packed(),
                                                          std::memory_order_relaxed);
-        if (old != 0 && old >> Site::bits != key / slots)
+        if (old != 0 && ((old ^ key) & key_mask) != 0)
             older[key % slots].store(old, std::memory_order_relaxed);
     }
 
 private:
-    static constexpr size_t slots = size_t{1} << (user_address_bits + Site::bits - 64);
+    static constexpr size_t slots = 1 << Site::offset_bits;
+    static constexpr uint64_t key_mask = (1UL << user_address_bits) - slots;
 
     std::atomic<uint64_t> newer[slots];
     std::atomic<uint64_t> older[slots];
@@ -109,12 +129,19 @@ extern SiteCache site_cache __attribute__((visibility("hidden")));
 /// cannot go away after that, as it has a frame on this stack.
 class Sites {
 public:
-    /// The site of the byte before `key`.
-    Site before(uintptr_t key) {
+    Site at_instruction(uintptr_t pc) {
         Site site;
-        return site_cache.find(key, site) && (is_current(site) || confirm(key, site))
-                   ? site
-                   : describe(key);
+        return find(pc + 1, site) && !site.is_stub() ? site : describe_instruction(pc);
+    }
+
+    /// A cached refusal is not trusted: the entry may have been made for an interrupted
+    /// instruction, or for generated code that has changed since. An interpreter's return needs no
+    /// call.
+    Site at_return(uintptr_t address, bool may_be_interpreter) {
+        Site site;
+        const bool is_usable = find(address, site) && (site.follows_call() || site.is_stub() ||
+                                                       (may_be_interpreter && site.module() == 0));
+        return is_usable ? site : describe_return(address);
     }
 
     bool is_current(Site site) const {
@@ -126,8 +153,12 @@ public:
     Memory code_memory;
 
 private:
+    bool find(uintptr_t key, Site &site) {
+        return site_cache.find(key, site) && (is_current(site) || confirm(key, site));
+    }
     bool confirm(uintptr_t key, Site site);
-    Site describe(uintptr_t key);
+    Site describe_instruction(uintptr_t pc);
+    Site describe_return(uintptr_t address);
 
     static constexpr unsigned remembered = 16;
     uint16_t confirmed[remembered] = {};

@@ -12,6 +12,13 @@ constexpr uint32_t max_walked = 1 << 20;
 /// From `main` to `_start`, the C library has this many frames without a frame pointer.
 constexpr unsigned start_up_frames = 2;
 
+/// The word just below `base + words`. A walk waits for this load at every frame, and compilers
+/// would first add up the address, which they need later anyway.
+uintptr_t load_below(uintptr_t base, uintptr_t words) {
+    asm("" : "+r"(words));
+    return load<uintptr_t>(base + words * word_bytes - word_bytes);
+}
+
 } // namespace
 
 /// Takes as many steps as need nothing but the cache and memory that is known to be readable.
@@ -21,52 +28,47 @@ void Walker::run_cached() {
     const Span window = memory.window();
     format::Frame *next = frames.next;
     format::Frame *const last = frames.end();
+    if (here.is_interrupted || !site.follows_call() || !window.holds(here.sp))
+        return;
     uintptr_t pc = here.pc, sp = here.sp, fp = here.fp;
     Site current = site;
-    if (here.is_interrupted)
-        pc++;
     while (next != last) {
-        uintptr_t base = sp, offset = current.offset(), fp_slot = current.fp_slot();
-        if (!by_tables) {
-            if (current.step() >= Step::root)
-                break;
-            base = fp, offset = 2 * word_bytes, fp_slot = 1;
-        } else if (!current.is_from_sp()) {
-            if (!current.is_from_fp())
+        if (!by_tables && current.step() >= Step::root)
+            break;
+        const Site rule = by_tables ? current : Site(Step::from_fp, 2 * word_bytes, 1);
+        uintptr_t base = sp;
+        if (!rule.is_from_sp()) [[unlikely]] {
+            if (!rule.is_from_fp() || fp < sp || fp > window.end)
                 break;
             base = fp;
         }
-        const uintptr_t cfa = base + offset;
-        const uintptr_t fp_address = cfa - word_bytes - fp_slot * word_bytes;
-        if (cfa <= sp || cfa > window.end ||
-            static_cast<intptr_t>(fp_address) < static_cast<intptr_t>(window.begin)) [[unlikely]]
+        const uintptr_t cfa = base + rule.offset();
+        if (cfa > window.end) [[unlikely]]
             break;
-        const auto return_address = load<uintptr_t>(base + offset - word_bytes);
-        Site caller;
-        if (!site_cache.find(return_address, caller)) [[unlikely]]
-            break;
-        if (!caller.is_permanent_call()) [[unlikely]]
-            if (!caller.follows_call() || !sites.is_current(caller))
+        const uintptr_t return_address = load_below(base, rule.offset_words());
+        // A recursive call need not wait for the cache.
+        if (return_address != pc) [[likely]] {
+            Site caller;
+            if (!site_cache.find_call(return_address, caller)) [[unlikely]]
                 break;
-        const auto saved_fp = load<uintptr_t>(fp_address);
-        fp = fp_slot != 0 ? saved_fp : fp;
+            if (!caller.is_permanent_call()) [[unlikely]]
+                if (!caller.follows_call() || !sites.is_current(caller))
+                    break;
+            current = caller;
+            pc = return_address;
+        }
+        const auto saved_fp = load<uintptr_t>(cfa - word_bytes - rule.fp_slot() * word_bytes);
+        fp = rule.fp_slot() != 0 ? saved_fp : fp;
         sp = cfa;
-        pc = return_address;
-        current = caller;
-        *next++ = format::make_frame(caller.module(), return_address - 1);
+        *next++ = current.frame(return_address - 1);
     }
-    if (next != frames.next) {
-        frames.next = next;
-        here = {pc, sp, fp};
-        site = current;
-    }
+    frames.next = next;
+    here = {pc, sp, fp};
+    site = current;
 }
 
 void Walker::record() {
-    // A stub is entered at its first byte, which no call precedes.
-    const bool is_stub = site.step() == Step::signal_return || site.step() == Step::context_start;
-    frames.add(
-        format::make_frame(site.module(), format::address_of(is_stub ? here.pc : here.address())));
+    frames.add(site.frame(format::address_of(site.is_stub() ? here.pc : here.address())));
 }
 
 bool Walker::move_to(Position caller, Evidence evidence) {
@@ -75,18 +77,13 @@ bool Walker::move_to(Position caller, Evidence evidence) {
     if (descends && caller.sp >= stretch_start)
         return stop(WalkEnd::no_progress);
 
-    Site found = sites.before(caller.address() + 1);
-    if (!caller.is_interrupted && !found.follows_call()) {
-        const Step next = found.step();
-        if (next == Step::not_code)
-            return stop(WalkEnd::bad_rule);
-        const bool is_entered_by_return =
-            next == Step::signal_return || next == Step::context_start || next == Step::root;
-        if (!is_entered_by_return && evidence == Evidence::jump) {
+    Site found = site_of(caller, evidence);
+    if (!caller.is_interrupted && !found.follows_call() && !found.is_stub() &&
+        found.step() != Step::root) {
+        if (evidence == Evidence::jump && found.step() != Step::not_code) {
             caller.is_interrupted = true;
-            found = sites.before(caller.pc + 1);
-        } else if (!is_entered_by_return &&
-                   (evidence != Evidence::frame_chain || next != Step::no_table)) {
+            found = site_of(caller);
+        } else if (evidence != Evidence::frame_chain || found.step() != Step::no_table) {
             return stop(WalkEnd::bad_rule);
         }
     }
@@ -115,12 +112,10 @@ bool Walker::step_by_site() {
 bool Walker::step(bool by_tables) {
     switch (site.step()) {
     case Step::root:
-        return stop(WalkEnd::root);
-    // These two describe the next byte, so they say nothing of an interrupted instruction.
     case Step::context_start:
-        return here.is_interrupted ? step_by_row() : stop(WalkEnd::root);
+        return stop(WalkEnd::root);
     case Step::signal_return:
-        return here.is_interrupted ? step_by_row() : step_over_signal();
+        return step_over_signal();
     case Step::no_table:
     case Step::not_code:
         return step_without_table();
@@ -133,14 +128,14 @@ bool Walker::step(bool by_tables) {
 
 inline Walk Walker::walk(format::Unwind method) {
     const bool by_tables = method == format::Unwind::cfi;
-    site = sites.before(here.address() + 1);
+    site = site_of(here);
     record();
     do {
         if (frames.count() >= max_walked)
             return frames.finish(WalkEnd::too_deep);
         if (by_tables)
             run_cached<true>();
-        else if (!here.is_interrupted)
+        else
             run_cached<false>();
         if (site.step() == Step::root)
             return frames.finish(WalkEnd::root);

@@ -44,6 +44,11 @@ private:
     bool step_by_site();
     bool move_to(Position caller, Evidence evidence = Evidence::none);
     void record();
+    Site site_of(Position position, Evidence evidence = Evidence::none) {
+        return position.is_interrupted
+                   ? sites.at_instruction(position.pc)
+                   : sites.at_return(position.pc, evidence == Evidence::frame_chain);
+    }
     bool stop(format::WalkEnd reason) {
         end = reason;
         return false;
