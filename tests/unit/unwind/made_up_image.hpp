@@ -1,0 +1,41 @@
+// Bytes in memory, presented to the table parser as a loaded object. The fuzzer uses this too.
+#pragma once
+
+#include "sigsafe/unwind/image.hpp"
+
+#include <vector>
+
+namespace prof::testing {
+
+/// One readable segment, with `.eh_frame_hdr` at its start.
+struct MadeUpImage : collector::unwind::Image {
+    MadeUpImage(const void *bytes, size_t size)
+        : segment{.p_type = PT_LOAD, .p_flags = PF_R, .p_filesz = size} {
+        bias = table_index = reinterpret_cast<uintptr_t>(bytes);
+        segments = {&segment, 1};
+    }
+    MadeUpImage(const MadeUpImage &) = delete;
+
+    Elf64_Phdr segment;
+};
+
+inline constexpr uintptr_t made_up_function = 0x1000;
+inline constexpr size_t made_up_index_bytes = 20;
+
+/// The tables of one function of 256 bytes.
+inline std::vector<uint8_t> made_up_tables(const std::vector<uint8_t> &program) {
+    const size_t length = 13 + program.size();
+    const auto low = static_cast<uint8_t>(length), high = static_cast<uint8_t>(length >> 8);
+    // clang-format off
+    std::vector<uint8_t> bytes{
+        1, 0x1b, 0x03, 0x3b,  16, 0, 0, 0,  1, 0, 0, 0,  0, 0x10, 0, 0,  42, 0, 0, 0, // index
+        18, 0, 0, 0,  0, 0, 0, 0,  1, 'z', 'R', 0,  1, 0x78, 16, 1, 0x1b,             // CIE
+        0x0c, 7, 8,  0x90, 1,                         // CFA = rsp + 8; return address below it
+        low, high, 0, 0,  26, 0, 0, 0,  0xce, 0x0f, 0, 0,  0, 1, 0, 0,  0};           // FDE
+    // clang-format on
+    for (const uint8_t byte : program)
+        bytes.push_back(byte);
+    return bytes;
+}
+
+} // namespace prof::testing

@@ -1,0 +1,5 @@
+void call_back(void (*function)(void)) {
+    char frame[FRAME_BYTES];
+    function();
+    __asm__ volatile("" : : "r"(frame) : "memory");
+}
