@@ -1,0 +1,3 @@
+/* The API as symbols, for languages that cannot use the header. */
+#define PROF_FUNCTION_
+#include <prof/collector.h>

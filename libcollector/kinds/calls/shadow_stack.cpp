@@ -1,0 +1,96 @@
+#include "kinds/calls/shadow_stack.hpp"
+
+#include <algorithm>
+
+namespace prof::collector::calls {
+namespace {
+
+/// Whether the hook is in the function's own prologue, and so not in a copy inlined into `host`.
+bool is_in_prologue(const Event &entry, const OpenCall &host) {
+    constexpr uintptr_t max_prologue_bytes = 128;
+    const bool host_lies_between =
+        entry.function <= host.hook_site && host.hook_site < entry.hook_site;
+    return entry.hook_site - entry.function < max_prologue_bytes && !host_lies_between;
+}
+
+/// Whether the frame that is being entered ends below `caller_sp`, as its return address shows.
+bool returns_below(const Event &entry, uintptr_t caller_sp, Zone zone) {
+    uintptr_t low = entry.sp + sizeof(uintptr_t), high = caller_sp;
+    if (zone == Zone::elsewhere) {
+        // These may be two stacks, with nothing mapped between them.
+        const uintptr_t page_end = (entry.sp | (format::page_bytes - 1)) + 1;
+        if (high > page_end)
+            return true;
+    }
+    // From both ends, as either the frame or what lies between it and the caller may be large.
+    for (; low <= high; low += sizeof(uintptr_t), high -= sizeof(uintptr_t))
+        if (return_slot(low) == entry.call_site || return_slot(high) == entry.call_site)
+            return true;
+    return false;
+}
+
+} // namespace
+
+Zone zone_of(const ThreadState &thread, uintptr_t address) {
+    // First, since it may be an array on the thread's stack.
+    const stack_t &signal_stack = thread.program_signal_stack;
+    if (address - reinterpret_cast<uintptr_t>(signal_stack.ss_sp) < signal_stack.ss_size)
+        return Zone::signal_stack;
+    return contains(thread.stack, address) ? Zone::thread_stack : Zone::elsewhere;
+}
+
+bool is_deeper(const ThreadState &thread, uintptr_t inner, uintptr_t outer) {
+    if (inner == outer)
+        return false;
+    const Zone inner_zone = zone_of(thread, inner), outer_zone = zone_of(thread, outer);
+    return inner_zone == outer_zone ? inner < outer : inner_zone < outer_zone;
+}
+
+size_t ShadowStack::open_at(const ThreadState &thread, uintptr_t sp) const {
+    size_t open = depth;
+    while (open > 0 && is_deeper(thread, calls[open].sp, sp))
+        open--;
+    return open;
+}
+
+ShadowStack::Placement ShadowStack::search_entry(const ThreadState &thread, Event entry) const {
+    for (size_t open = open_at(thread, entry.sp); open > 0;) {
+        // A hook cannot run again in a frame before its call has ended.
+        size_t host = open, repeated = 0;
+        for (;; host--) {
+            if (calls[host].hook_site == entry.hook_site)
+                repeated = host;
+            if (!calls[host].is_inlined)
+                break;
+        }
+        const OpenCall &frame = calls[host];
+        if (frame.call_site == entry.call_site && repeated != host && !is_in_prologue(entry, frame))
+            return {repeated != 0 ? repeated - 1 : open, true};
+        const Zone zone = zone_of(thread, entry.sp);
+        if (zone != zone_of(thread, frame.sp) || returns_below(entry, frame.sp, zone))
+            return {open, false};
+        open = host - 1;
+    }
+    return {0, false};
+}
+
+size_t ShadowStack::search_exit(const ThreadState &thread, const Event &exit) const {
+    const size_t open = open_at(thread, exit.sp);
+    if (exit.is_tail_call() && open < depth && calls[open + 1].function == exit.function)
+        return open + 1;
+    // Above it may be calls that were inlined in it, or were left before it grew its frame.
+    constexpr size_t max_search = 64;
+    const Zone zone = zone_of(thread, exit.sp);
+    for (size_t index = open; index > open - std::min(open, max_search); index--) {
+        const OpenCall &call = calls[index];
+        if (zone_of(thread, call.sp) != zone)
+            break;
+        // A tail call from here comes from a part that the compiler has split off the function.
+        if (call.function == exit.function &&
+            (!exit.is_tail_call() || (index == open && call.call_site != exit.call_site)))
+            return index;
+    }
+    return 0;
+}
+
+} // namespace prof::collector::calls

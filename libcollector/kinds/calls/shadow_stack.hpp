@@ -1,0 +1,93 @@
+// The instrumented calls that are open in a thread.
+//
+// Exit hooks go missing: longjmp skips them, clang emits none for exceptions, and a coroutine
+// leaves its calls behind. So each call keeps its stack pointer, and each hook works out from its
+// own which calls are still open.
+#pragma once
+
+#include "kinds/calls/growing_array.hpp"
+#include "sigsafe/thread_state.hpp"
+
+namespace prof::collector::calls {
+
+struct Path;
+struct Row;
+
+/// What an entry or exit hook knows.
+struct Event {
+    uintptr_t function;
+    /// Where the machine's frame returns to. An inlined function shares it with its host.
+    uintptr_t call_site;
+    uintptr_t hook_site; ///< Where the hook returns to.
+    uintptr_t sp;        ///< Once the hook has returned.
+
+    /// GCC jumps to the exit hook after the epilogue, so `sp` is then the caller's.
+    bool is_tail_call() const { return hook_site == call_site; }
+};
+
+#define PROF_CALL_EVENT(function, call_site)                                                       \
+    ::prof::collector::calls::Event {                                                              \
+        reinterpret_cast<uintptr_t>(function), reinterpret_cast<uintptr_t>(call_site),             \
+            reinterpret_cast<uintptr_t>(__builtin_return_address(0)),                              \
+            reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) + 2 * sizeof(void *)           \
+    }
+
+struct OpenCall : Event {
+    Path *path;      ///< Null until it is needed, for a call that began during a pause.
+    Row *row;        ///< Where it was counted, or null.
+    int64_t start;   ///< On the recorder's clock.
+    bool is_inlined; ///< In the call below, whose `sp` it then has.
+};
+
+/// The word that a call made with this stack pointer pushes.
+inline uintptr_t return_slot(uintptr_t sp) {
+    return reinterpret_cast<const uintptr_t *>(sp)[-1];
+}
+
+/// Which of a thread's stacks an address is on. Code on each can only have started from the later.
+enum class Zone { signal_stack, elsewhere, thread_stack };
+Zone zone_of(const ThreadState &thread, uintptr_t address);
+
+/// Whether a frame at `inner` is gone when the thread runs at `outer`.
+bool is_deeper(const ThreadState &thread, uintptr_t inner, uintptr_t outer);
+
+/// Call 0 is a placeholder, so a call's index is its depth. It must start zeroed.
+struct ShadowStack {
+    /// A call goes on top of the first `depth`; those above are gone.
+    struct Placement {
+        size_t depth;
+        bool is_inlined;
+    };
+
+    /// How many calls are still open when the thread runs at `sp`.
+    size_t open_at(const ThreadState &thread, uintptr_t sp) const;
+
+    Placement place_entry(const ThreadState &thread, const Event &entry) const {
+        // Within a page, the slot is readable whichever stack the caller is on.
+        const uintptr_t caller_sp = calls[depth].sp;
+        if (caller_sp - entry.sp - 1 < format::page_bytes &&
+            return_slot(caller_sp) == entry.call_site)
+            return {depth, false};
+        return search_entry(thread, entry);
+    }
+
+    bool ends_top_call(const Event &exit) const {
+        const OpenCall &top = calls[depth];
+        if (top.function != exit.function)
+            return false;
+        if (!exit.is_tail_call())
+            return top.sp == exit.sp;
+        return top.sp < exit.sp && calls[depth - 1].sp >= exit.sp;
+    }
+
+    /// The depth of the call that an exit ends, or 0 if it is not here.
+    size_t search_exit(const ThreadState &thread, const Event &exit) const;
+
+    GrowingArray<OpenCall> calls;
+    size_t depth;
+
+private:
+    Placement search_entry(const ThreadState &thread, Event entry) const;
+};
+
+} // namespace prof::collector::calls
