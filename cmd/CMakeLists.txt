@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 
 prof_find_sources(sources .)
 add_executable(prof ${sources})
+prof_join_sources(prof)
 set_target_properties(prof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_include_directories(prof PRIVATE .)
 target_compile_definitions(prof PRIVATE PROF_LIBRARY_DIR="${PROF_LIBRARY_DIR}")

@@ -13,6 +13,7 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 
 prof_find_sources(sources model experiment symbols query views output compare)
 add_library(prof_analyze STATIC ${sources})
+prof_join_sources(prof_analyze)
 target_include_directories(prof_analyze PUBLIC . PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(prof_analyze PUBLIC PROF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(prof_analyze

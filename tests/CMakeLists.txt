@@ -10,6 +10,8 @@ target_compile_definitions(doctest_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
 # Tests are run once, so their build time matters more than their speed.
 target_compile_options(doctest_main PUBLIC -O0)
 
+add_custom_target(analyzer_tests)
+
 # One doctest suite for each folder of unit/, which mirrors the sources.
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
 foreach(suite IN LISTS suites)
@@ -18,6 +20,7 @@ foreach(suite IN LISTS suites)
         continue()
     endif()
     add_executable(unit_${suite} ${sources})
+    prof_join_sources(unit_${suite})
     add_test(NAME unit.${suite} COMMAND unit_${suite})
     if(suite MATCHES "^(sigsafe|unwind|kinds)$")
         target_link_libraries(unit_${suite} PRIVATE doctest_main prof_sigsafe prof_format)
@@ -25,6 +28,7 @@ foreach(suite IN LISTS suites)
     else()
         target_link_libraries(unit_${suite} PRIVATE doctest_main prof_analyze)
         set_tests_properties(unit.${suite} PROPERTIES LABELS analyzer)
+        add_dependencies(analyzer_tests unit_${suite})
     endif()
 endforeach()
 

@@ -2,7 +2,17 @@
 function(prof_find_sources result)
     list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+    foreach(source IN LISTS sources)
+        get_filename_component(folder ${source} DIRECTORY)
+        get_filename_component(folder ${folder} NAME)
+        set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+    endforeach()
     set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Compiles the sources of each folder as one, since parsing headers is most of a clean build.
+function(prof_join_sources target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${PROF_JOIN_SOURCES} UNITY_BUILD_MODE GROUP)
 endfunction()
 
 # Makes the text of `file` available to `target` as the string literal in `#include "NAME.inc"`.

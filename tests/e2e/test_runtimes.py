@@ -1,0 +1,56 @@
+"""Programs in other languages give the same output under a fast clock as alone."""
+
+import os
+import shutil
+import subprocess
+
+import harness
+from calltree import seconds_under
+
+SOURCES = harness.TESTS / "programs/runtimes"
+
+
+class Runtimes(harness.ProfTest):
+    def compile(self, *command):
+        self.need(command[0])
+        environment = {**os.environ, "GOCACHE": str(harness.BUILD / "extras/go-cache")}
+        subprocess.run(command, check=True, cwd=self.work, env=environment)
+
+    def check(self, command, hot_function=None):
+        alone = harness.run(command, cwd=self.work).stdout
+        for clock in harness.clocks():
+            done = self.collect("-q", "--clock", clock, "-p", "0.2", *command)
+            self.assertEqual((done.stdout, done.stderr), (alone, ""))
+            report = self.report("--calltree")
+            self.assertGreater(report["quality"]["cpu_sampled"], 0.7)
+            if hot_function is not None:
+                names = {
+                    node["name"] for node in report["calltree"] if hot_function in node["name"]
+                }
+                seconds = max(seconds_under(report, name) for name in names)
+                self.assertGreater(seconds, 0.15 * report["totals"]["cpu"] / 1e9)
+
+    def test_rust(self):
+        self.compile("rustc", "-O", "-g", SOURCES / "threads.rs")
+        self.check(["./threads"], "rust_work")
+
+    def test_fortran_with_openmp(self):
+        self.compile("gfortran", "-O2", "-g", "-fopenmp", SOURCES / "parallel.f90")
+        self.check(["./a.out"], "MAIN")
+
+    def test_go_with_cgo(self):
+        self.compile("go", "build", "-o", "with_c", SOURCES / "with_c.go")
+        self.check(["./with_c"], "c_work")
+
+    def test_node(self):
+        self.need("node")
+        shutil.copy(SOURCES / "workers.js", self.work)
+        self.check(["node", "workers.js"])
+
+    def test_java(self):
+        self.compile("javac", "-d", ".", SOURCES / "Faults.java")
+        self.check(["java", "-XX:-UsePerfData", "Faults"])
+
+
+if __name__ == "__main__":
+    harness.main()

@@ -1,0 +1,53 @@
+"""The programs of tests/stress: each is unharmed, and its known CPU time is found."""
+
+import csv
+import re
+import shutil
+
+import harness
+from calltree import seconds_under
+
+TOLERANCE = {"perf": 0.15, "timer": 0.25}
+ANCESTOR_SHARE = 0.9
+
+
+def build_case(case):
+    source = f"stress/{case['source']}"
+    flags = [] if case["flags"] == "-" else case["flags"].split()
+    program = harness.build(source, *flags)
+    for number in set(re.findall(r"DPLUGIN=(\d)", (harness.TESTS / source).read_text())):
+        plugin = harness.build(source, "-shared", "-fPIC", f"-DPLUGIN={number}")
+        shutil.copy(plugin, f"{program}.{number}.so")
+    return program
+
+
+class Stress(harness.ProfTest):
+    def check(self, case, clock):
+        if clock not in harness.clocks():
+            self.skipTest("perf events are refused here")
+        done = self.collect("--clock", clock, build_case(case), status=int(case["exit_status"]))
+        self.assertEqual(done.stdout, "ok\n")
+        report = self.report("--calltree")
+        hot = case["hot_function"].split(",")
+        truths = [float(seconds) for seconds in case["cpu_seconds"].split(",")]
+        self.assertGreater(report["totals"]["cpu"] / 1e9, 0.9 * sum(truths))
+        # A clock that fires on the kernel's tick cannot see inside these.
+        if clock == "timer" and case["needs_fine_clock"] == "yes":
+            return
+        ancestors = case["ancestor"].split(",")
+        for name, truth, ancestor in zip(hot, truths, ancestors * len(hot), strict=False):
+            seconds = seconds_under(report, name)
+            self.assert_near(seconds, truth, TOLERANCE[clock])
+            if ancestor != "-":
+                self.assertGreater(seconds_under(report, name, ancestor), ANCESTOR_SHARE * seconds)
+
+
+with open(harness.TESTS / "stress/cases.tsv") as table:
+    for row in csv.DictReader(table, delimiter="\t"):
+        for name in TOLERANCE:
+            setattr(
+                Stress, f"test_{row['name']}_{name}", lambda self, r=row, c=name: self.check(r, c)
+            )
+
+if __name__ == "__main__":
+    harness.main()

@@ -1,0 +1,27 @@
+/* Works in three phases, and sends itself SIGUSR1 between them when given an argument. */
+#include "burn.h"
+#include <signal.h>
+
+NAMED void first_phase(void) {
+    burn(0.2);
+}
+
+NAMED void second_phase(void) {
+    burn(0.3);
+}
+
+NAMED void third_phase(void) {
+    burn(0.2);
+}
+
+int main(int argc, char **argv) {
+    ESCAPE(argv);
+    signal(SIGUSR1, SIG_DFL);
+    first_phase();
+    CHECK(argc == 1 || raise(SIGUSR1) == 0);
+    second_phase();
+    CHECK(argc == 1 || raise(SIGUSR1) == 0);
+    third_phase();
+    print_ok();
+    return 0;
+}
