@@ -1,0 +1,62 @@
+// Defines interposers under their symbol's name alone, out of reach of the inline versions,
+// redirections and exception specifications in libc's headers.
+#pragma once
+
+#include "runtime/next.hpp"
+#include "sigsafe/export.hpp"
+
+namespace prof::collector {
+
+/// Like `Next`, for a function whose oldest version, which `dlsym` picks before glibc 2.36,
+/// behaves differently from `version`.
+template <class Function>
+class NextVersion {
+public:
+    constexpr NextVersion(const char *name, const char *version) : name_(name), version_(version) {}
+
+    Function *get() {
+        void *function = function_.load(std::memory_order_relaxed);
+        if (function == nullptr) {
+            function = dlsym(RTLD_NEXT, name_);
+            if (function == dlvsym(RTLD_NEXT, name_, "GLIBC_2.2.5"))
+                function = dlvsym(RTLD_NEXT, name_, version_);
+            function_.store(function, std::memory_order_relaxed);
+        }
+        return reinterpret_cast<Function *>(function);
+    }
+
+    template <class... Arguments>
+    auto operator()(Arguments... arguments) {
+        return get()(arguments...);
+    }
+
+private:
+    const char *name_, *version_;
+    std::atomic<void *> function_{nullptr};
+};
+
+} // namespace prof::collector
+
+/// Starts the definition of the exported function `name`.
+#define PROF_DEFINE(Result, name, ...)                                                             \
+    PROF_INTERPOSER Result interpose_##name(__VA_ARGS__) __asm__(#name);                           \
+    Result interpose_##name(__VA_ARGS__)
+
+/// Looks `next_NAME` up at start, since its first use may be in a signal handler.
+#define PROF_FIND_EARLY(name)                                                                      \
+    [[gnu::constructor]] static void find_##name() { next_##name.get(); }
+
+/// `PROF_DEFINE`, with `next_NAME` for the definition that it hides.
+#define PROF_INTERPOSE(Result, name, ...)                                                          \
+    constinit static ::prof::collector::Next<Result(__VA_ARGS__)> next_##name(#name);              \
+    PROF_FIND_EARLY(name)                                                                          \
+    PROF_DEFINE(Result, name, __VA_ARGS__)
+
+#define PROF_INTERPOSE_VERSION(version, Result, name, ...)                                         \
+    constinit static ::prof::collector::NextVersion<Result(__VA_ARGS__)> next_##name(#name,        \
+                                                                                     version);     \
+    PROF_FIND_EARLY(name)                                                                          \
+    PROF_DEFINE(Result, name, __VA_ARGS__)
+
+/// For helpers that take the stack: their frame must be the interposer's.
+#define PROF_IN_CALLERS_FRAME [[gnu::always_inline]] inline
