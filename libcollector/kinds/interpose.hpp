@@ -60,3 +60,7 @@ private:
 
 /// For helpers that take the stack: their frame must be the interposer's.
 #define PROF_IN_CALLERS_FRAME [[gnu::always_inline]] inline
+
+/// Passes on the arguments of any function that takes at most six integers or pointers.
+#define PROF_WORDS long first, long second, long third, long fourth, long fifth, long sixth
+#define PROF_SAME_WORDS first, second, third, fourth, fifth, sixth

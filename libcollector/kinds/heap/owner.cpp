@@ -15,7 +15,7 @@ CodeRange libc_code, loader_code;
 
 namespace {
 
-CodeRange stream_buffer_code[2];
+CodeRange stream_buffer_code;
 
 /// Whether the call that returns to `caller` names its target. One that goes through a pointer
 /// called the program's function, such as a thread's, which ended in a jump to malloc.
@@ -68,19 +68,19 @@ Segment segment_at(uintptr_t address) {
 void find_runtime_code() {
     libc_code = segment_at(reinterpret_cast<uintptr_t>(&gnu_get_libc_version)).range;
     loader_code = segment_at(_r_debug.r_brk).range;
-    // dladdr would give their sizes, after a search of all libc's symbols. Both are short.
-    constexpr size_t allocating_part_bytes = 160;
-    const char *const names[] = {"_IO_file_doallocate", "_IO_wfile_doallocate"};
-    for (size_t i = 0; i < std::size(names); i++)
-        stream_buffer_code[i] = {reinterpret_cast<uintptr_t>(dlsym(RTLD_NEXT, names[i])),
-                                 allocating_part_bytes};
+    void *function = dlsym(RTLD_NEXT, "_IO_file_doallocate");
+    Dl_info object{};
+    void *symbol = nullptr;
+    if (dladdr1(function, &object, &symbol, RTLD_DL_SYMENT) != 0 && symbol != nullptr)
+        stream_buffer_code = {reinterpret_cast<uintptr_t>(function),
+                              static_cast<const ElfW(Sym) *>(symbol)->st_size};
 }
 
 bool is_kept_by_libc(uintptr_t caller, Purpose purpose) {
     if (loader_code.contains(caller))
         return true;
     if (purpose == Purpose::program)
-        return stream_buffer_code[0].contains(caller) || stream_buffer_code[1].contains(caller);
+        return stream_buffer_code.contains(caller);
     return is_direct_call(caller);
 }
 
@@ -89,10 +89,8 @@ bool is_exception_pool(uintptr_t caller) {
     return allocation_serial() == 1 || segment_at(caller).is_of("libstdc++.");
 }
 
-// Each takes at most six integers or pointers, so its arguments pass through as they are.
-#define PROF_WORDS long a, long b, long c, long d, long e, long f
 #define PROF_FORWARD(purpose, name)                                                                \
-    { return call_for(purpose, [&] { return next_##name(a, b, c, d, e, f); }); }
+    { return call_for(purpose, [&] { return next_##name(PROF_SAME_WORDS); }); }
 #define PROF_HANDS_OVER(name)                                                                      \
     PROF_INTERPOSE(long, name, PROF_WORDS) PROF_FORWARD(Purpose::program, name)
 #define PROF_HANDS_OVER_SINCE(version, name)                                                       \

@@ -23,7 +23,7 @@ namespace prof::collector {
 enum HeapValue { allocation_count, allocated_bytes, peak_bytes, live_bytes, temporary_count };
 
 /// One thread's allocations from one stack.
-struct Site {
+struct alignas(64) Site {
     int64_t *values;
     Site *next_changed;
     std::atomic<uint32_t> stamp; ///< Twice the epoch of its peak, plus 1 while that is being copied.
