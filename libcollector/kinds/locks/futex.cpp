@@ -13,18 +13,26 @@ bool is_lock_value(uint32_t expected) {
     return expected == locked_with_waiters || ((expected & readers_waiting) != 0 && expected != ~0U);
 }
 
+constinit Next<long(long, PROF_WORDS)> next_syscall("syscall");
+PROF_FIND_EARLY(syscall)
+
+[[gnu::noinline]] long timed_futex(bool is_lock, PROF_WORDS) {
+    const auto *word = reinterpret_cast<const void *>(first);
+    return timed_block(is_lock ? contention_on(word) : idling_on(word),
+                       [=] { return next_syscall(SYS_futex, PROF_SAME_WORDS); });
+}
+
 } // namespace
 
-PROF_INTERPOSE(long, syscall, long number, PROF_WORDS) {
-    const long command = number == SYS_futex ? second & FUTEX_CMD_MASK & 0xff : -1;
-    const bool is_wait = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
-    // A tail call, since a clone or a vfork returns on another stack or twice.
-    if (!is_wait && command != FUTEX_LOCK_PI)
-        return next_syscall(number, PROF_SAME_WORDS);
-    const auto *word = reinterpret_cast<const void *>(first);
-    const bool is_lock = !is_wait || (fourth == 0 && is_lock_value(static_cast<uint32_t>(third)));
-    return timed_block(is_lock ? contention_on(word) : idling_on(word),
-                       [=] { return next_syscall(number, PROF_SAME_WORDS); });
+// It must end in a jump, since the child of a clone returns on another stack.
+PROF_DEFINE(long, syscall, long number, PROF_WORDS) {
+    const int command = number == SYS_futex ? static_cast<int>(second) & FUTEX_CMD_MASK : -1;
+    if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET)
+        return timed_futex(fourth == 0 && is_lock_value(static_cast<uint32_t>(third)),
+                           PROF_SAME_WORDS);
+    if (command == FUTEX_LOCK_PI)
+        return timed_futex(true, PROF_SAME_WORDS);
+    return next_syscall(number, PROF_SAME_WORDS);
 }
 
 } // namespace prof::collector
