@@ -44,7 +44,9 @@ private:
 
 /// Looks `next_NAME` up at start, since its first use may be in a signal handler.
 #define PROF_FIND_EARLY(name)                                                                      \
-    [[gnu::constructor]] static void find_##name() { next_##name.get(); }
+    [[gnu::constructor]] static void find_##name() {                                               \
+        next_##name.get();                                                                         \
+    }
 
 /// `PROF_DEFINE`, with `next_NAME` for the definition that it hides.
 #define PROF_INTERPOSE(Result, name, ...)                                                          \

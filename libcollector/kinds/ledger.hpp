@@ -20,11 +20,6 @@ inline bool records_wall() {
     return (session.settings.kinds & format::Kind::wall) != 0;
 }
 
-/// A clock that stands still while the thread or its process is paused.
-inline uint64_t recorded_time(const ThreadState &thread, uint64_t time) {
-    return time - paused_ns(thread, time);
-}
-
 inline uint64_t excess(uint64_t value, uint64_t over) {
     return value > over ? value - over : 0;
 }
@@ -49,6 +44,8 @@ struct Ledger {
     format::RunningRecord *running; ///< Shows the reader the open wait, if the process is killed.
     uint64_t last_end;
     uint64_t coarse_cpu_at_start;
+    uint64_t thread_paused_at; ///< The recorded time, while the thread is known to be paused.
+    uint64_t thread_paused_ns;
 
     // Only for `--wall`.
     uint64_t cpu_ns, cpu_read_time; ///< The last reading of the thread's clock.
@@ -57,6 +54,21 @@ struct Ledger {
     int64_t *remainder;
 
     bool is_current() const { return thread_id == thread->id && pid == session.pid; }
+
+    /// A clock that stands still while the thread or its process is paused.
+    uint64_t recorded_time(uint64_t time) const {
+        return thread_paused_at != 0 ? thread_paused_at : time - paused_ns(time) - thread_paused_ns;
+    }
+
+    /// `recorded_time`, for the thread itself. It can only pause while it runs, so to look at each
+    /// sample and each wait is enough.
+    uint64_t own_time(uint64_t time) {
+        const uint64_t recorded = recorded_time(time);
+        if (!thread->paused && thread_paused_at != 0)
+            thread_paused_ns = time - paused_ns(time) - recorded;
+        thread_paused_at = thread->paused ? recorded : 0;
+        return recorded;
+    }
 
     /// `cpu` is the part of `elapsed` that samples have already added to `wall`.
     void add(WaitRow to, uint64_t elapsed, uint64_t cpu) {
@@ -80,8 +92,8 @@ struct Ledger {
 
     void update_remainder(uint64_t recorded) {
         if (remainder != nullptr)
-            *remainder = static_cast<int64_t>(
-                excess(recorded, first_time + waited_ns + thread->sampled_ns));
+            *remainder =
+                static_cast<int64_t>(excess(recorded, first_time + waited_ns + thread->sampled_ns));
     }
 };
 
@@ -89,11 +101,22 @@ namespace ledgers {
 
 inline std::atomic<Ledger *> made_here;
 
-inline void end_thread(ThreadState &thread) {
+inline Ledger *current(ThreadState &thread) {
     auto *ledger = static_cast<Ledger *>(thread.slot(Slot::wall));
-    if (ledger == nullptr || !ledger->is_current())
+    return ledger != nullptr && ledger->is_current() ? ledger : nullptr;
+}
+
+/// Keeps the remainder fresh, in case the process is killed.
+inline void tick(ThreadState &thread, uintptr_t) {
+    if (Ledger *ledger = current(thread); ledger != nullptr && ledger->since == 0)
+        ledger->update_remainder(ledger->own_time(now()));
+}
+
+inline void end_thread(ThreadState &thread) {
+    Ledger *ledger = current(thread);
+    if (ledger == nullptr)
         return;
-    const uint64_t recorded = recorded_time(thread, now());
+    const uint64_t recorded = ledger->own_time(now());
     ledger->close_abandoned(recorded);
     ledger->update_remainder(recorded);
     ledger->thread_id = 0;
@@ -104,19 +127,21 @@ inline void end_image(ThreadState &ending) {
     for (Ledger *ledger = made_here; ledger != nullptr; ledger = ledger->next) {
         if (ledger->thread_id == 0 || !ledger->is_current())
             continue;
-        const uint64_t recorded = recorded_time(*ledger->thread, now());
+        const uint64_t recorded = ledger->recorded_time(now());
         if (ledger->thread == &ending)
             ledger->close_abandoned(recorded);
         uint64_t since = ledger->since;
         const WaitRow row = ledger->row;
-        if (since != 0 && since < recorded && ledger->since.compare_exchange_strong(since, recorded))
+        if (since != 0 && since < recorded &&
+            ledger->since.compare_exchange_strong(since, recorded))
             ledger->add(row, recorded - since, 0);
         ledger->running->since = 0;
         ledger->update_remainder(recorded);
     }
 }
 
-inline constexpr KindCallbacks callbacks = {.thread_ending = end_thread, .image_ending = end_image};
+inline constexpr KindCallbacks callbacks = {
+    .thread_ending = end_thread, .image_ending = end_image, .ticked = tick};
 
 inline Ledger *make(ThreadState &thread) {
     auto *ledger = static_cast<Ledger *>(allocate_forever(sizeof(Ledger)));
@@ -146,9 +171,10 @@ inline Ledger *make(ThreadState &thread) {
     ledger->since = 0;
     ledger->waited_ns = 0;
     ledger->cpu_read_time = 0;
+    ledger->thread_paused_at = ledger->thread_paused_ns = 0;
     const uint64_t time = now();
     ledger->first_time =
-        recorded_time(thread, time) - (is_recording(thread) ? time - thread.record->start_time : 0);
+        ledger->own_time(time) - (is_recording(thread) ? time - thread.record->start_time : 0);
     ledger->remainder = records_wall() ? counters_for(thread, metric_set_id({&wall_metric, 1}), 1,
                                                       format::other_stack, 0)
                                        : nullptr;
@@ -161,8 +187,8 @@ inline Ledger *make(ThreadState &thread) {
 
 /// Null when there is no room. Call it inside a `Hook`.
 inline Ledger *ledger_of(ThreadState &thread) {
-    auto *ledger = static_cast<Ledger *>(thread.slot(Slot::wall));
-    return ledger != nullptr && ledger->is_current() ? ledger : ledgers::start(thread);
+    Ledger *ledger = ledgers::current(thread);
+    return ledger != nullptr ? ledger : ledgers::start(thread);
 }
 
 } // namespace prof::collector

@@ -26,8 +26,8 @@ NAMED void temporaries(void) {
 }
 
 NAMED void every_form(void) {
-    void *blocks[7] = {malloc(0),          calloc(3, 10),     aligned_alloc(64, 128),
-                       memalign(256, 700), valloc(5000),      reallocarray(NULL, 4, 2)};
+    void *blocks[7] = {malloc(0),          calloc(3, 10), aligned_alloc(64, 128),
+                       memalign(256, 700), valloc(5000),  reallocarray(NULL, 4, 2)};
     CHECK(posix_memalign(&blocks[6], 4096, 9) == 0 && (uintptr_t)blocks[6] % 4096 == 0);
     for (int i = 0; i < 7; i++)
         free(kept(blocks[i]));

@@ -1,5 +1,5 @@
-// Every form of new, in amounts that test_heap.py knows. With -DOWN_NEW it replaces the plain forms,
-// and checks that the others still reach them. It also serves as a plugin.
+// Every form of new, in amounts that test_heap.py knows. With -DOWN_NEW it replaces the plain
+// forms, and checks that the others still reach them. It also serves as a plugin.
 #include "burn.h"
 #include <ios>
 #include <new>

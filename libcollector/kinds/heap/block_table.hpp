@@ -2,8 +2,8 @@
 //
 // An entry's place follows from the address, and only a block's owner can free it, so threads never
 // meet here and nothing needs a lock or even an atomic exchange. Neighbours on the heap are
-// neighbours in the table. It takes a quarter of the span of the small blocks, and a 32nd of that of
-// the others. It is empty in a fork child. It must start zeroed.
+// neighbours in the table. It takes a quarter of the span of the small blocks, and a 32nd of that
+// of the others. It is empty in a fork child. It must start zeroed.
 #pragma once
 
 #include "kinds/sparse_array.hpp"

@@ -19,7 +19,8 @@ void find_next(Function *&function, const char *name) {
 }
 
 template <class Function, class... Arguments>
-PROF_IN_CALLERS_FRAME void *allocate_with(Function *&function, size_t size, Arguments... arguments) {
+PROF_IN_CALLERS_FRAME void *allocate_with(Function *&function, size_t size,
+                                          Arguments... arguments) {
     // Before glibc 2.34 dlsym allocates, and copes with a failure.
     if (!ensure_allocator() && function == nullptr)
         return nullptr;

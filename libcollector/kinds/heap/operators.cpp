@@ -48,7 +48,8 @@ void withdraw_symbol(const char *name) {
         segment++;
     const int access = PROT_READ | ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0);
     unsigned char &binding = static_cast<ElfW(Sym) *>(entry)->st_info;
-    const uintptr_t page = reinterpret_cast<uintptr_t>(&binding) / format::page_bytes * format::page_bytes;
+    const uintptr_t page =
+        reinterpret_cast<uintptr_t>(&binding) / format::page_bytes * format::page_bytes;
     if (kernel::call(SYS_mprotect, page, format::page_bytes, access | PROT_WRITE) == 0) {
         binding = ELF64_ST_INFO(STB_LOCAL, STT_FUNC);
         kernel::call(SYS_mprotect, page, format::page_bytes, access);
@@ -74,7 +75,8 @@ PROF_IN_CALLERS_FRAME void *new_block(OperatorForm form, bool is_aligned, size_t
     // It runs the new-handler, and may throw.
     const Operator &next = next_operators[form];
     const uint64_t serial = allocation_serial();
-    void *block = reinterpret_cast<void *(*)(size_t, size_t, size_t)>(next.next)(size, second, third);
+    void *block =
+        reinterpret_cast<void *(*)(size_t, size_t, size_t)>(next.next)(size, second, third);
     return next.is_allocators ? counted(block, size, serial) : block;
 }
 
@@ -103,7 +105,8 @@ void find_operators() {
             continue;
         }
         const Segment home = segment_at(reinterpret_cast<uintptr_t>(next.next));
-        next.is_allocators = home.range.contains(reinterpret_cast<uintptr_t>(real_allocator.malloc));
+        next.is_allocators =
+            home.range.contains(reinterpret_cast<uintptr_t>(real_allocator.malloc));
         standard = standard && is_interposed(name) &&
                    (home.is_of("libstdc++.") || home.is_of("libc++.") || home.is_of("libc++abi."));
     }

@@ -90,7 +90,9 @@ bool is_exception_pool(uintptr_t caller) {
 }
 
 #define PROF_FORWARD(purpose, name)                                                                \
-    { return call_for(purpose, [&] { return next_##name(PROF_SAME_WORDS); }); }
+    {                                                                                              \
+        return call_for(purpose, [&] { return next_##name(PROF_SAME_WORDS); });                    \
+    }
 #define PROF_HANDS_OVER(name)                                                                      \
     PROF_INTERPOSE(long, name, PROF_WORDS) PROF_FORWARD(Purpose::program, name)
 #define PROF_HANDS_OVER_SINCE(version, name)                                                       \
@@ -115,13 +117,14 @@ PROF_HANDS_OVER(wordexp) PROF_HANDS_OVER(regcomp) PROF_HANDS_OVER(tsearch)
 PROF_HANDS_OVER(hcreate) PROF_HANDS_OVER(hcreate_r) PROF_HANDS_OVER(backtrace_symbols)
 PROF_HANDS_OVER(getifaddrs) PROF_HANDS_OVER(if_nameindex) PROF_HANDS_OVER(__sched_cpualloc)
 PROF_HANDS_OVER(_obstack_begin) PROF_HANDS_OVER(_obstack_newchunk)
-// clang-format on
+    // clang-format on
 
-PROF_DEFINE(long, asprintf, char **text, const char *format, ...) {
+    PROF_DEFINE(long, asprintf, char **text, const char *format, ...) {
     va_list values;
     va_start(values, format);
     using kernel::to_word;
-    const long length = interpose_vasprintf(to_word(text), to_word(format), to_word(values), 0, 0, 0);
+    const long length =
+        interpose_vasprintf(to_word(text), to_word(format), to_word(values), 0, 0, 0);
     va_end(values);
     return length;
 }
@@ -145,8 +148,8 @@ PROF_INTERPOSE(int, getaddrinfo, const char *node, const char *service, const ad
     return error;
 }
 
-// std::ios_base::sync_with_stdio, which gives the standard streams buffers for good. It is withdrawn
-// where there is no libstdc++.
+// std::ios_base::sync_with_stdio, which gives the standard streams buffers for good. It is
+// withdrawn where there is no libstdc++.
 constinit static Next<bool(bool)> next_sync_with_stdio(sync_with_stdio_symbol);
 PROF_DEFINE(bool, _ZNSt8ios_base15sync_with_stdioEb, bool sync) {
     return call_for(Purpose::runtime, [&] { return next_sync_with_stdio(sync); });

@@ -1,4 +1,5 @@
-// Keeps, for every site, the bytes that are live and those that were live when the heap was largest.
+// Keeps, for every site, the bytes that are live and those that were live when the heap was
+// largest.
 //
 // The heap is in one of three modes. While it is `below` its peak, each thread spends a private
 // share of the room that is left, and earns more by freeing. A thread that runs out has the heap
@@ -6,9 +7,9 @@
 // updates its own site's peak; the first free ends the rise, and with it an epoch. Threads write
 // shared state only to change the mode, and whoever finds a change half done completes it.
 //
-// A site's peak is copied from its live bytes when a rise begins, so that it is right after SIGKILL,
-// and again before its first change in an epoch, in case the thread that was copying was held up.
-// The peaks are exact but for calls that were under way in other threads at the time.
+// A site's peak is copied from its live bytes when a rise begins, so that it is right after
+// SIGKILL, and again before its first change in an epoch, in case the thread that was copying was
+// held up. The peaks are exact but for calls that were under way in other threads at the time.
 #pragma once
 
 #include "sigsafe/kernel.hpp"
@@ -26,7 +27,8 @@ enum HeapValue { allocation_count, allocated_bytes, peak_bytes, live_bytes, temp
 struct alignas(64) Site {
     int64_t *values;
     Site *next_changed;
-    std::atomic<uint32_t> stamp; ///< Twice the epoch of its peak, plus 1 while that is being copied.
+    std::atomic<uint32_t>
+        stamp; ///< Twice the epoch of its peak, plus 1 while that is being copied.
     std::atomic<bool> listed;
 };
 
@@ -117,13 +119,16 @@ private:
     static int64_t share_of(uint64_t state) {
         return static_cast<int64_t>((uint64_t{1} << (state % one_change / 4)) / 2);
     }
-    static uint32_t stamp_of(uint64_t state) { return static_cast<uint32_t>(state / one_epoch * 2); }
+    static uint32_t stamp_of(uint64_t state) {
+        return static_cast<uint32_t>(state / one_epoch * 2);
+    }
 
     bool advance(uint64_t state, Mode mode, uint64_t share = 0) {
         const uint64_t epoch = state / one_epoch + (mode_of(state) == rising ? 1 : 0);
         const uint64_t changes = (state / one_change + 1) * one_change % one_epoch;
         const auto width = static_cast<uint64_t>(std::bit_width(share));
-        return state_.compare_exchange_strong(state, epoch * one_epoch + changes + width * 4 + mode);
+        return state_.compare_exchange_strong(state,
+                                              epoch * one_epoch + changes + width * 4 + mode);
     }
 
     static int64_t &credit_of(Account &account, uint64_t state) {
@@ -197,7 +202,8 @@ private:
         }
         const uint64_t state = state_;
         if (mode_of(state) == rising || stamp / 2 != stamp_of(state) / 2)
-            __atomic_store_n(&site.values[peak_bytes], value_of(site, live_bytes), __ATOMIC_RELAXED);
+            __atomic_store_n(&site.values[peak_bytes], value_of(site, live_bytes),
+                             __ATOMIC_RELAXED);
         site.stamp.store(stamp_of(state), std::memory_order_release);
     }
 

@@ -26,7 +26,8 @@ Descriptor *entry_of(int descriptor) {
     const auto number = static_cast<unsigned>(descriptor);
     Descriptor *entry = descriptors.make(number);
     for (unsigned seen = highest_descriptor.load(std::memory_order_relaxed);
-         entry != nullptr && seen < number && !highest_descriptor.compare_exchange_weak(seen, number);) {
+         entry != nullptr && seen < number &&
+         !highest_descriptor.compare_exchange_weak(seen, number);) {
     }
     return entry;
 }

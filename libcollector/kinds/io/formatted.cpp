@@ -13,7 +13,8 @@ PROF_IN_CALLERS_FRAME int timed_scan(FILE *stream, Call call) {
     const auto judge = [=](int result) {
         const char *now = stream->_IO_read_ptr;
         const bool refilled = position == end || now < position || stream->_IO_read_end != end;
-        const long bytes = refilled ? end - position + (now - stream->_IO_read_base) : now - position;
+        const long bytes =
+            refilled ? end - position + (now - stream->_IO_read_base) : now - position;
         return Outcome{.errors = result == EOF, .read = std::max(bytes, 0L)};
     };
     return timed_stream(stream, Locking::by_libc, judge, call);
@@ -35,7 +36,8 @@ PROF_IN_CALLERS_FRAME int timed_print(int descriptor, Call call) {
 /// `parameters` and `arguments` are those before the format, in brackets, each with its comma.
 #define PROF_FORMATS(timed, target, name, list_name, parameters, arguments)                        \
     PROF_INTERPOSE(int, list_name, PROF_LIST parameters const char *format, va_list values) {      \
-        return timed(target, [&] { return next_##list_name(PROF_LIST arguments format, values); }); \
+        return timed(target,                                                                       \
+                     [&] { return next_##list_name(PROF_LIST arguments format, values); });        \
     }                                                                                              \
     PROF_DEFINE(int, name, PROF_LIST parameters const char *format, ...) {                         \
         va_list values;                                                                            \

@@ -39,10 +39,10 @@ inline Outcome as_status(long result) {
     return {.errors = result < 0};
 }
 inline Outcome as_read(long result) {
-    return {.errors = result < 0, .read = result > 0 ? result : 0};
+    return {.errors = result<0, .read = result> 0 ? result : 0};
 }
 inline Outcome as_written(long result) {
-    return {.errors = result < 0, .written = result > 0 ? result : 0};
+    return {.errors = result<0, .written = result> 0 ? result : 0};
 }
 
 template <class Judge, class Call>

@@ -13,7 +13,8 @@ namespace prof::collector {
 /// -1 for a stream without one, such as a memory stream. Unlike `fileno`, it leaves errno alone.
 inline int descriptor_of(const FILE *stream) {
     constexpr int is_file = 0x2000;
-    return stream != nullptr && (stream->_flags & is_file) != 0 ? std::max(stream->_fileno, -1) : -1;
+    return stream != nullptr && (stream->_flags & is_file) != 0 ? std::max(stream->_fileno, -1)
+                                                                : -1;
 }
 
 /// Whether the caller holds the stream's lock, as it must for the `_unlocked` forms.
@@ -29,9 +30,10 @@ public:
     Outcome since_mark() const {
         if (mark_ == nullptr || mark_->stream != stream_ || !is_exclusive_)
             return {};
-        return {.read = advance(stream_->_IO_read_base, mark_->read_position, stream_->_IO_read_ptr),
-                .written =
-                    advance(stream_->_IO_write_base, mark_->write_position, stream_->_IO_write_ptr)};
+        return {
+            .read = advance(stream_->_IO_read_base, mark_->read_position, stream_->_IO_read_ptr),
+            .written =
+                advance(stream_->_IO_write_base, mark_->write_position, stream_->_IO_write_ptr)};
     }
 
     /// After the call. Takes out of `outcome` what has been read before.

@@ -47,17 +47,24 @@ PROF_IN_CALLERS_FRAME int timed_poll(long entries, long count, Call call) {
 
 #define PROF_REAL(name) [=] { return next_##name(PROF_SAME_WORDS); }
 #define PROF_IO(Result, name, file, judge)                                                         \
-    PROF_INTERPOSE(Result, name, PROF_WORDS) { return timed_io(file, judge, PROF_REAL(name)); }
+    PROF_INTERPOSE(Result, name, PROF_WORDS) {                                                     \
+        return timed_io(file, judge, PROF_REAL(name));                                             \
+    }
 #define PROF_FIRST file_at(static_cast<int>(first))
 #define PROF_READS(name) PROF_IO(long, name, PROF_FIRST, as_read)
 #define PROF_WRITES(name) PROF_IO(long, name, PROF_FIRST, as_written)
 #define PROF_WAITS(name) PROF_IO(int, name, PROF_FIRST, as_status)
 #define PROF_SELECTS(name)                                                                         \
-    PROF_IO(int, name, file_named(static_cast<int>(first) == 0 ? no_file : several_files), as_status)
+    PROF_IO(int, name, file_named(static_cast<int>(first) == 0 ? no_file : several_files),         \
+            as_status)
 #define PROF_POLLS(name)                                                                           \
-    PROF_INTERPOSE(int, name, PROF_WORDS) { return timed_poll(first, second, PROF_REAL(name)); }
+    PROF_INTERPOSE(int, name, PROF_WORDS) {                                                        \
+        return timed_poll(first, second, PROF_REAL(name));                                         \
+    }
 #define PROF_COPIES(name, source, target)                                                          \
-    PROF_INTERPOSE(long, name, PROF_WORDS) { return timed_copy(source, target, PROF_REAL(name)); }
+    PROF_INTERPOSE(long, name, PROF_WORDS) {                                                       \
+        return timed_copy(source, target, PROF_REAL(name));                                        \
+    }
 /// Only some of its commands block.
 #define PROF_CONTROLS(name)                                                                        \
     PROF_INTERPOSE(int, name, int descriptor, int command, long argument) {                        \

@@ -10,7 +10,8 @@ namespace {
 /// and in Rust's read-write lock one with the bit for waiting readers. Its parked threads use -1.
 bool is_lock_value(uint32_t expected) {
     constexpr uint32_t locked_with_waiters = 2, readers_waiting = 1U << 30;
-    return expected == locked_with_waiters || ((expected & readers_waiting) != 0 && expected != ~0U);
+    return expected == locked_with_waiters ||
+           ((expected & readers_waiting) != 0 && expected != ~0U);
 }
 
 constinit Next<long(long, PROF_WORDS)> next_syscall("syscall");

@@ -23,7 +23,9 @@ PROF_IN_CALLERS_FRAME int take_semaphore(sem_t *semaphore, Call call) {
 } // namespace
 
 #define PROF_BLOCKS(subject, name)                                                                 \
-    { return timed_block(subject, [=] { return next_##name(PROF_SAME_WORDS); }); }
+    {                                                                                              \
+        return timed_block(subject, [=] { return next_##name(PROF_SAME_WORDS); });                 \
+    }
 #define PROF_ON_FIRST idling_on(reinterpret_cast<void *>(first))
 #define PROF_IDLES(name) PROF_INTERPOSE(int, name, PROF_WORDS) PROF_BLOCKS(PROF_ON_FIRST, name)
 #define PROF_JOINS(name) PROF_INTERPOSE(int, name, PROF_WORDS) PROF_BLOCKS(joining(), name)
