@@ -1,6 +1,7 @@
 #include "symbols/debug_frames.hpp"
 
 #include "symbols/mangling.hpp"
+#include "symbols/names.hpp"
 
 #include <dwarf.h>
 #include <fmt/core.h>
@@ -27,21 +28,27 @@ std::vector<std::string>::iterator find_declared(std::vector<std::string> &symbo
     });
 }
 
+} // namespace
+
 /// Sets all of a frame's identity from its symbol, which may be empty, and its declaration.
-void identify(ResolvedFrame &frame, const Declaration &declared) {
+void DebugFrames::identify(ResolvedFrame &frame, const Declaration &declared) {
     frame.declared_file = declared.file;
     frame.declared_line = declared.line;
+    if (is_rust_symbol(frame.symbol)) {
+        // Each crate has its own symbol for its copy, which no reader of the name can see.
+        const std::string position = demangle(frame.symbol) + position_of(declared);
+        frame.symbol = symbols_by_position_.try_emplace(position, frame.symbol).first->second;
+        return;
+    }
     // The file that declares it, not the unit: a header's static function is one function.
-    const bool is_global = declared.is_external || is_rust_symbol(frame.symbol);
-    frame.scope = is_global ? "" : declared.file;
+    if (declared.is_external || !declared.file.empty())
+        frame.scope = declared.is_external ? "" : declared.file;
     if (!frame.symbol.empty())
         return;
     frame.symbol = frame.source_name = declared.qualified_name;
-    if (!is_global) // The name lacks the parameters that tell overloads apart.
+    if (!declared.is_external) // The name lacks the parameters that tell overloads apart.
         frame.scope = position_of(declared);
 }
-
-} // namespace
 
 void DebugFrames::refine(const std::vector<uint64_t> &addresses,
                          const std::vector<ResolvedAddress *> &answers) {
@@ -54,7 +61,7 @@ void DebugFrames::refine(const std::vector<uint64_t> &addresses,
             place.functions.clear();
         if (!place.functions.empty())
             name_outermost(place, answer);
-        if (place.unit.addr && answer.frames.back().declared_file.empty())
+        if (place.unit.addr && answer.frames.back().declared_line == 0)
             declare_by_first_line(place.unit, answer);
         if (place.functions.size() > 1)
             with_inlined.emplace_back(std::move(place), &answer);
@@ -89,8 +96,9 @@ void DebugFrames::declare_by_first_line(Dwarf_Die unit, ResolvedAddress &answer)
     ResolvedFrame &frame = answer.frames.back();
     if (!first || frame.symbol.empty())
         return;
+    const bool has_scope_from_symbols = frame.declared_file.empty() && !frame.scope.empty();
     std::tie(frame.declared_file, frame.declared_line) = source_of(first, unit);
-    if (!frame.scope.empty())
+    if (has_scope_from_symbols)
         frame.scope = frame.declared_file;
 }
 

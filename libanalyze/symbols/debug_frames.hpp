@@ -28,6 +28,7 @@ private:
         uint32_t column = 0;
     };
 
+    void identify(ResolvedFrame &frame, const Declaration &declared);
     void name_outermost(const DwarfIndex::Place &place, ResolvedAddress &answer);
     void declare_by_first_line(Dwarf_Die unit, ResolvedAddress &answer);
     std::pair<std::string_view, uint32_t> source_of(Dwarf_Line *row, Dwarf_Die unit);
@@ -40,7 +41,7 @@ private:
     Declarations declarations_;
     SymbolTable &symbols_;
     bool only_lines_;
-    /// For functions whose declaration has no symbol, by qualified name and position.
+    /// For functions whose declaration has no symbol, or several: by qualified name and position.
     std::unordered_map<std::string, std::string> symbols_by_position_;
     std::unordered_map<const void *, Callee> callees_;
     const void *last_function_ = nullptr;

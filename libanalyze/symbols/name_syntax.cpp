@@ -82,6 +82,10 @@ std::string brief_word(std::string_view word) {
     return std::string(word);
 }
 
+bool is_named_type(std::string_view type) {
+    return end_of_word(type, 0) > 0 && brief_type(type).find(' ') == std::string::npos;
+}
+
 class NameParser {
 public:
     explicit NameParser(std::string_view text) : text_(text) {}
@@ -89,6 +93,9 @@ public:
     ParsedName parse() {
         read_tags();
         parsed_.steps.reserve(4);
+        if (text_.starts_with('<') &&
+            is_named_type(inside_of(text_.substr(0, end_of_group(text_, 0)))))
+            at_++; // Rust's `<Vec<T>>::push` is `Vec<T>::push` in its older mangling.
         while (at_ < text_.size())
             read_token();
         end_step();
@@ -244,7 +251,7 @@ std::string brief_type(std::string_view type, std::string_view *first_arguments)
                                    : path_start);
             if (first_list >= brief.size())
                 first_list = type.npos;
-            brief += is_lambda && is_in_path ? "::" : "";
+            brief += (is_lambda && is_in_path) || brief.ends_with('>') ? "::" : "";
         } else if (rest.starts_with("<lambda")) {
             end = end_of_group(type, at);
             brief += "{lambda}";

@@ -171,6 +171,7 @@ std::optional<FunctionSymbol> SymbolTable::function_at(uint64_t address) {
     const std::vector<const Symbol *> ranked = best_first(functions_, found->value);
     const Symbol &best = *ranked.front();
     FunctionSymbol function{{found->start, found->end}, {canonical_symbol(best.name)}};
+    function.is_split_part = best.name.find(".part.") != best.name.npos;
 
     for (size_t i = 1; i < std::min(ranked.size(), most_merged_names); i++) {
         if (are_one_function(best, *ranked[i]))

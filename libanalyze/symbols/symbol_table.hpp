@@ -13,7 +13,8 @@ struct FunctionSymbol : AddressRange {
     /// Canonical. The first is the one that people know; any others are different functions that
     /// were merged with it because their code is the same.
     std::vector<std::string> names;
-    std::string scope; ///< Empty for a global function.
+    std::string scope;          ///< Empty for a global function.
+    bool is_split_part = false; ///< GCC moved it out of the function that it is named for.
 };
 
 class SymbolTable {

@@ -156,6 +156,19 @@ struct Symbolizer::State {
         answer.frames.back().symbol = name_of_address(address);
     }
 
+    /// GCC inlines the head of a function, which then calls the rest: one call, not a recursion.
+    void drop_head_of_split_function(uint64_t address, ResolvedAddress &answer) {
+        // A caller's address is the last byte of its call.
+        const std::string_view call = answer.frames.size() > 1 ? file->bytes_from(address - 4) : "";
+        if (!call.starts_with('\xe8'))
+            return;
+        const uint64_t target = address + 1 + read_plain<int32_t>(call, 1);
+        const std::optional<FunctionSymbol> callee = symbols().function_at(target);
+        if (callee && callee->is_split_part && callee->start == target &&
+            callee->names.front() == answer.frames.front().symbol)
+            answer.frames.erase(answer.frames.begin());
+    }
+
     std::string name_of_address(uint64_t address) const {
         return fmt::format("{}+{:#x}", module.name, address);
     }
@@ -195,9 +208,11 @@ std::vector<ResolvedAddress> Symbolizer::resolve(const std::vector<uint64_t> &ad
         state_->open_dwarf();
     if (state_->debug_frames)
         state_->debug_frames->refine(compiled_addresses, compiled_answers);
-    for (size_t i = 0; i < addresses.size(); i++)
+    for (size_t i = 0; i < addresses.size(); i++) {
         if (answers[i].frames.back().symbol.empty())
             state_->name_by_bounds(addresses[i], answers[i]);
+        state_->drop_head_of_split_function(addresses[i], answers[i]);
+    }
     return answers;
 }
 

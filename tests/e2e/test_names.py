@@ -1,5 +1,6 @@
 """Functions get the same names, inlined frames and lines from every toolchain and runtime."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -29,8 +30,8 @@ class NamesTest(ProfTest):
     def shell(self, command):
         subprocess.run(command, shell=True, check=True, cwd=self.work)
 
-    def profile(self, *command, options=(), **keywords):
-        self.collect(*options, *command, **keywords)
+    def profile(self, *command, **keywords):
+        self.collect(*command, **keywords)
         return self.report("--functions", "--calltree", "--lines")
 
     def has_stack(self, report, ending):
@@ -115,6 +116,13 @@ class Toolchains(NamesTest):
             self.assertGreater(row(report, name)["self"]["cpu"], 40e6, name)
         self.assertEqual([each["name"] for each in report["functions"]].count("helper"), 2)
 
+    def test_split_function_is_no_recursion(self):
+        program = build("programs/names/plain.c")
+        self.assertIn("guarded.part.0", run(["nm", program]).stdout)
+        report = self.profile(program)
+        self.assert_stack(report, "main > guarded > spin")
+        self.assertNotIn("guarded > guarded", "\n".join(stacks(report)))
+
     def test_merged_functions(self):
         self.need("ld.lld", "ld.gold")
         for linker in ("lld", "gold"):
@@ -171,7 +179,10 @@ class DebugFiles(NamesTest):
         }
         self.assertFalse(self.has_stack(self.profile("./app", env=env), "hidden > spin"))
         self.assertFalse((self.work / "fetched").exists())
-        self.check_found(options=["--debuginfod"], env=env)
+        report = json.loads(
+            self.prof("display", "exp", "--json", "--calltree", "--debuginfod", env=env).stdout
+        )
+        self.assert_stack(report, "hidden > spin")
 
     def test_mini_debug_info(self):
         self.need("xz")

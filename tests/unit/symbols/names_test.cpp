@@ -110,7 +110,9 @@ TEST_CASE("a name on its own is as short as can be") {
         {"n::f(int) [clone ._omp_fn.0]", "n::f._omp_fn.0"},
         {"n::f(int)@plt", "n::f@plt"},
         {"<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop", "<Vec<> as Drop>::drop"},
-        {"<app::Parser>::next::<fn(u8) -> u8>", "<Parser>::next"},
+        {"<app::Parser>::next::<fn(u8) -> u8>", "Parser::next"},
+        {"<alloc::vec::Vec<u8>>::push", "Vec<>::push"},
+        {"<[u8]>::len", "<[u8]>::len"},
         {"core::num::<impl u64>::wrapping_mul", "<impl u64>::wrapping_mul"},
         {"std::rt::lang_start::{{closure}}", "rt::lang_start::{closure}"},
     };
