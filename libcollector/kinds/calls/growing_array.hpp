@@ -15,8 +15,10 @@ public:
     T &operator[](size_t index) { return items_[index]; }
     const T &operator[](size_t index) const { return items_[index]; }
 
+    bool has_room_for(size_t index) const { return index < capacity_; }
+
     /// `index` is at most one past the highest so far. False when memory is out.
-    bool make_room_for(size_t index) { return __builtin_expect(index < capacity_, 1) || grow(); }
+    bool make_room_for(size_t index) { return has_room_for(index) || grow(); }
 
 private:
     [[gnu::noinline]] bool grow() {

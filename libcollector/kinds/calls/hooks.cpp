@@ -37,7 +37,7 @@ void record_within_hook(ThreadState &thread, const Event &event, Direction direc
     }
 }
 
-[[gnu::noinline]] void record_slowly(Event event, Direction direction) {
+[[gnu::noinline]] void record_slowly(const Event &event, Direction direction) {
     if (!is_active())
         return;
     if (__atomic_load_n(&session.file->shared.instrumented, __ATOMIC_RELAXED) == 0)
@@ -56,17 +56,31 @@ void record_within_hook(ThreadState &thread, const Event &event, Direction direc
     }
 }
 
+/// Marks the thread as a `Hook` does, when it is known that no other is running.
+class OnlyHook {
+public:
+    explicit OnlyHook(ThreadState &thread) : thread_(&thread) {
+        thread.hook_frame = reinterpret_cast<uintptr_t>(this);
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
+    ~OnlyHook() {
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        thread_->hook_frame = 0;
+    }
+
+private:
+    ThreadState *volatile thread_; ///< See `was_hook_abandoned`.
+};
+
 template <Direction direction>
 [[gnu::always_inline]] inline void record(const Event &event) {
     ThreadState *thread = this_thread;
-    if (__builtin_expect(thread == nullptr || thread->hook_frame != 0, 0))
-        return record_slowly(event, direction);
+    if (thread == nullptr || thread->hook_frame != 0 || !is_active()) [[unlikely]]
+        return record_slowly(event.copy(), direction);
     Recorder *recorder = recorder_of(*thread);
-    if (__builtin_expect(recorder == nullptr || !recorder->has_run, 0))
-        return record_slowly(event, direction);
-    const Hook hook;
-    if (hook.thread() == nullptr)
-        return;
+    if (recorder == nullptr || !recorder->has_run) [[unlikely]]
+        return record_slowly(event.copy(), direction);
+    const OnlyHook hook(*thread);
     if constexpr (direction == Direction::entry)
         recorder->enter(*thread, event);
     else

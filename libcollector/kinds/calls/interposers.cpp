@@ -35,10 +35,15 @@ uintptr_t saved_stack_pointer(const jmp_buf target) {
 
 // The next hook would notice the jump too, but not when it happened.
 void note_jump(const jmp_buf target) {
+    const uintptr_t sp = saved_stack_pointer(target);
+    // A signal handler may be jumping out of a hook that it interrupted.
+    if (ThreadState *thread = this_thread;
+        thread != nullptr && thread->hook_frame != 0 && is_deeper(*thread, thread->hook_frame, sp))
+        thread->hook_frame = 0;
     const Hook hook;
     if (hook.thread() != nullptr)
         if (Recorder *recorder = recorder_of(*hook.thread()))
-            recorder->jump(*hook.thread(), saved_stack_pointer(target));
+            recorder->jump(*hook.thread(), sp);
 }
 
 } // namespace

@@ -32,15 +32,38 @@ void Recorder::end_calls_above(size_t depth) {
         end_top_call();
 }
 
-void Recorder::end_lower_call(const ThreadState &thread, Event event) {
-    if (const size_t depth = stack.search_exit(thread, event))
-        return end_calls_above(depth - 1);
-    end_calls_above(stack.open_at(thread, event.sp));
+void Recorder::enter_after_changes(const ThreadState &thread, const Event &event) {
+    catch_up(thread);
+    enter_anywhere(thread, event);
+}
+
+void Recorder::exit_after_changes(const ThreadState &thread, const Event &event) {
+    catch_up(thread);
+    exit_anywhere(thread, event);
+}
+
+void Recorder::enter_anywhere(const ThreadState &thread, const Event &event) {
+    const auto [depth, is_inlined] = stack.place_entry(thread, event);
+    end_calls_above(depth);
+    if (!stack.calls.make_room_for(depth + 1))
+        return warn_of_lost_call();
+    if (!is_timing_)
+        return begin_call(event, is_inlined, nullptr, nullptr);
+    Path &path = tree_.child(*stack.calls[depth].path, event.function, seen_.unloads);
+    run_on(thread, path);
+    begin_counted_call(thread, event, is_inlined, path);
+}
+
+void Recorder::exit_anywhere(const ThreadState &thread, const Event &event) {
+    const size_t depth = stack.place_exit(thread, event);
+    end_calls_above(depth != 0 ? depth - 1 : stack.open_at(thread, event.sp));
     // A handler that arrives between an epilogue and its tail call finds the frame gone already.
-    if (!event.is_tail_call() || zone_of(thread, event.sp) == Zone::elsewhere)
+    if (depth == 0 && (!event.is_tail_call() || zone_of(thread, event.sp) == Zone::elsewhere))
         warn("calls-switched-stacks",
              "the program switches stacks, as coroutines do: counts are exact, but after a switch "
              "the calls that were suspended are missing from paths and get no more time");
+    if (is_timing_)
+        return_to_top_call(thread);
 }
 
 void Recorder::skip_own_time() {
@@ -58,16 +81,9 @@ Row &Recorder::row_of(const ThreadState &thread, Path &path) {
     return row;
 }
 
-Row &Recorder::prepare_row(const ThreadState &thread, Path &path) {
-    Row &row = row_of(thread, path);
+void Recorder::run_on(const ThreadState &thread, Path &path) {
+    running_ = &row_of(thread, path);
     skip_own_time();
-    return row;
-}
-
-Path &Recorder::prepare_child(const ThreadState &thread, Path &parent, uintptr_t function) {
-    Path &path = tree_.child(parent, function, seen_.unloads);
-    prepare_row(thread, path);
-    return path;
 }
 
 void Recorder::find_paths(const ThreadState &thread) {

@@ -27,65 +27,34 @@ public:
     /// Null when memory is out.
     static Recorder *create(Role role);
 
+    // The usual case of these two makes no call, and so saves no registers.
+
     [[gnu::always_inline]] void enter(const ThreadState &thread, const Event &event) {
-        catch_up(thread);
-        const auto [depth, is_inlined] = stack.place_entry(thread, event);
-        if (__builtin_expect(depth != stack.depth, 0))
-            end_calls_above(depth);
-        if (!stack.calls.make_room_for(depth + 1))
-            return warn_of_lost_call();
-        const OpenCall &caller = stack.calls[depth];
-        OpenCall &call = stack.calls[depth + 1];
-        call.function = event.function;
-        call.call_site = event.call_site;
-        call.hook_site = event.hook_site;
-        call.sp = is_inlined ? caller.sp : event.sp;
-        call.is_inlined = is_inlined;
-        Path *path = nullptr;
-        if (is_timing_) {
-            path = tree_.likely_child(*caller.path, event.function);
-            if (__builtin_expect(path == nullptr || path->stamp != stamp_, 0))
-                path = &prepare_child(thread, *caller.path, event.function);
-        }
-        Row *row = path != nullptr ? path->row : nullptr;
-        call.path = path;
-        call.row = row;
-        call.start = clock_;
-        std::atomic_signal_fence(std::memory_order_seq_cst);
-        stack.depth = depth + 1;
-        if (row == nullptr)
-            return;
-        running_ = row;
-        if (__builtin_expect(++row->values[call_count] % calls_between_rehearsals == 0, 0))
-            calibrate(thread);
-        owed_ = costs_.entry;
+        if (!catch_up_quickly(thread)) [[unlikely]]
+            return enter_after_changes(thread, event.copy());
+        const bool is_inlined = !stack.is_called_by_top(event);
+        if ((is_inlined && !stack.is_inlined_in_top(event)) ||
+            !stack.calls.has_room_for(stack.depth + 1)) [[unlikely]]
+            return enter_anywhere(thread, event.copy());
+        Path *path = tree_.likely_child(*stack.calls[stack.depth].path, event.function);
+        if (path == nullptr || path->stamp != stamp_) [[unlikely]]
+            return enter_anywhere(thread, event.copy());
+        begin_counted_call(thread, event, is_inlined, *path);
     }
 
     [[gnu::always_inline]] void exit(const ThreadState &thread, const Event &event) {
-        catch_up(thread);
-        if (__builtin_expect(stack.ends_top_call(event), 1))
-            end_top_call();
-        else
-            end_lower_call(thread, event);
-        if (!is_timing_)
-            return;
-        Path &path = *stack.calls[stack.depth].path;
-        running_ =
-            __builtin_expect(path.stamp == stamp_, 1) ? path.row : &prepare_row(thread, path);
-        owed_ = costs_.exit;
+        if (!catch_up_quickly(thread)) [[unlikely]]
+            return exit_after_changes(thread, event.copy());
+        if (!stack.ends_top_call(event)) [[unlikely]]
+            return exit_anywhere(thread, event.copy());
+        end_top_call();
+        return_to_top_call(thread);
     }
 
     /// Brings the times up to date.
-    [[gnu::always_inline]] void catch_up(const ThreadState &thread) {
-        const uint64_t cycles = is_timing_ ? read_cycles() : 0;
-        // A signal handler that ran before that reading is noticed now.
-        std::atomic_signal_fence(std::memory_order_seq_cst);
-        if (__builtin_expect(has_changed(thread), 0))
-            return catch_up_with_changes(thread);
-        if (is_timing_) {
-            charge(rate_.to_time(cycles - last_cycles_));
-            last_cycles_ = cycles;
-        }
+    void catch_up(const ThreadState &thread) {
+        if (!catch_up_quickly(thread) && has_changed(thread))
+            catch_up_with_changes(thread);
     }
 
     /// Leaves out the time since the last call here, and takes up the thread's labels and pauses.
@@ -136,6 +105,19 @@ private:
         return ((digest(thread) ^ digest_) | stolen_cycles_) != 0;
     }
 
+    [[gnu::always_inline]] bool catch_up_quickly(const ThreadState &thread) {
+        if (!is_timing_) [[unlikely]]
+            return false;
+        const uint64_t cycles = read_cycles();
+        // A signal handler that ran before that reading is noticed now.
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        if (has_changed(thread)) [[unlikely]]
+            return false;
+        charge(rate_.to_time(cycles - last_cycles_));
+        last_cycles_ = cycles;
+        return true;
+    }
+
     void charge(int64_t elapsed) {
         const int64_t time = elapsed - owed_;
         Row &row = *running_;
@@ -151,7 +133,39 @@ private:
         return ns > 0 ? ns : 1;
     }
 
-    void end_top_call() {
+    [[gnu::always_inline]] void begin_call(const Event &event, bool is_inlined, Path *path,
+                                           Row *row) {
+        const size_t depth = stack.depth;
+        OpenCall *calls = &stack.calls[depth];
+        calls[1] = {
+            {event.function, event.call_site, event.hook_site, is_inlined ? calls[0].sp : event.sp},
+            path,
+            row,
+            clock_,
+            is_inlined};
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        stack.depth = depth + 1;
+    }
+
+    [[gnu::always_inline]] void begin_counted_call(const ThreadState &thread, const Event &event,
+                                                   bool is_inlined, Path &path) {
+        Row *row = path.row;
+        begin_call(event, is_inlined, &path, row);
+        running_ = row;
+        owed_ = costs_.entry;
+        if (++row->values[call_count] % calls_between_rehearsals == 0) [[unlikely]]
+            calibrate(thread);
+    }
+
+    [[gnu::always_inline]] void return_to_top_call(const ThreadState &thread) {
+        Path &path = *stack.calls[stack.depth].path;
+        owed_ = costs_.exit;
+        if (path.stamp != stamp_) [[unlikely]]
+            return run_on(thread, path);
+        running_ = path.row;
+    }
+
+    [[gnu::always_inline]] void end_top_call() {
         const OpenCall &call = stack.calls[stack.depth--];
         if (call.row == nullptr)
             return;
@@ -164,12 +178,14 @@ private:
     }
 
     void end_calls_above(size_t depth);
-    void end_lower_call(const ThreadState &thread, Event event);
+    void enter_after_changes(const ThreadState &thread, const Event &event);
+    void exit_after_changes(const ThreadState &thread, const Event &event);
+    void enter_anywhere(const ThreadState &thread, const Event &event);
+    void exit_anywhere(const ThreadState &thread, const Event &event);
     void catch_up_with_changes(const ThreadState &thread);
     void adopt_circumstances(const ThreadState &thread);
     void find_paths(const ThreadState &thread);
-    Path &prepare_child(const ThreadState &thread, Path &parent, uintptr_t function);
-    Row &prepare_row(const ThreadState &thread, Path &path);
+    void run_on(const ThreadState &thread, Path &path);
     Row &row_of(const ThreadState &thread, Path &path);
     void skip_own_time();
 

@@ -5,14 +5,6 @@
 namespace prof::collector::calls {
 namespace {
 
-/// Whether the hook is in the function's own prologue, and so not in a copy inlined into `host`.
-bool is_in_prologue(const Event &entry, const OpenCall &host) {
-    constexpr uintptr_t max_prologue_bytes = 128;
-    const bool host_lies_between =
-        entry.function <= host.hook_site && host.hook_site < entry.hook_site;
-    return entry.hook_site - entry.function < max_prologue_bytes && !host_lies_between;
-}
-
 /// Whether the frame that is being entered ends below `caller_sp`, as its return address shows.
 bool returns_below(const Event &entry, uintptr_t caller_sp, Zone zone) {
     uintptr_t low = entry.sp + sizeof(uintptr_t), high = caller_sp;
@@ -53,18 +45,14 @@ size_t ShadowStack::open_at(const ThreadState &thread, uintptr_t sp) const {
     return open;
 }
 
-ShadowStack::Placement ShadowStack::search_entry(const ThreadState &thread, Event entry) const {
+ShadowStack::Placement ShadowStack::place_entry(const ThreadState &thread,
+                                                const Event &entry) const {
+    if (is_called_by_top(entry))
+        return {depth, false};
     for (size_t open = open_at(thread, entry.sp); open > 0;) {
-        // A hook cannot run again in a frame before its call has ended.
-        size_t host = open, repeated = 0;
-        for (;; host--) {
-            if (calls[host].hook_site == entry.hook_site)
-                repeated = host;
-            if (!calls[host].is_inlined)
-                break;
-        }
+        const auto [host, repeated] = frame_of(open, entry);
         const OpenCall &frame = calls[host];
-        if (frame.call_site == entry.call_site && repeated != host && !is_in_prologue(entry, frame))
+        if (repeated != host && is_inlined_in(frame, entry))
             return {repeated != 0 ? repeated - 1 : open, true};
         const Zone zone = zone_of(thread, entry.sp);
         if (zone != zone_of(thread, frame.sp) || returns_below(entry, frame.sp, zone))
@@ -74,7 +62,9 @@ ShadowStack::Placement ShadowStack::search_entry(const ThreadState &thread, Even
     return {0, false};
 }
 
-size_t ShadowStack::search_exit(const ThreadState &thread, const Event &exit) const {
+size_t ShadowStack::place_exit(const ThreadState &thread, const Event &exit) const {
+    if (ends_top_call(exit))
+        return depth;
     const size_t open = open_at(thread, exit.sp);
     if (exit.is_tail_call() && open < depth && calls[open + 1].function == exit.function)
         return open + 1;

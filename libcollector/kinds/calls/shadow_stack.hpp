@@ -21,6 +21,9 @@ struct Event {
     uintptr_t hook_site; ///< Where the hook returns to.
     uintptr_t sp;        ///< Once the hook has returned.
 
+    /// To pass to a rare call, so that the original can stay in registers.
+    Event copy() const { return {function, call_site, hook_site, sp}; }
+
     /// GCC jumps to the exit hook after the epilogue, so `sp` is then the caller's.
     bool is_tail_call() const { return hook_site == call_site; }
 };
@@ -62,13 +65,22 @@ struct ShadowStack {
     /// How many calls are still open when the thread runs at `sp`.
     size_t open_at(const ThreadState &thread, uintptr_t sp) const;
 
-    Placement place_entry(const ThreadState &thread, const Event &entry) const {
+    Placement place_entry(const ThreadState &thread, const Event &entry) const;
+
+    // The usual cases of `place_entry` and `place_exit`, which need no search.
+
+    bool is_called_by_top(const Event &entry) const {
         // Within a page, the slot is readable whichever stack the caller is on.
         const uintptr_t caller_sp = calls[depth].sp;
-        if (caller_sp - entry.sp - 1 < format::page_bytes &&
-            return_slot(caller_sp) == entry.call_site)
-            return {depth, false};
-        return search_entry(thread, entry);
+        return caller_sp - entry.sp - 1 < format::page_bytes &&
+               return_slot(caller_sp) == entry.call_site;
+    }
+
+    bool is_inlined_in_top(const Event &entry) const {
+        if (calls[depth].sp != entry.sp)
+            return false;
+        const MachineFrame frame = frame_of(depth, entry);
+        return frame.repeated == 0 && is_inlined_in(calls[frame.host], entry);
     }
 
     bool ends_top_call(const Event &exit) const {
@@ -81,13 +93,35 @@ struct ShadowStack {
     }
 
     /// The depth of the call that an exit ends, or 0 if it is not here.
-    size_t search_exit(const ThreadState &thread, const Event &exit) const;
+    size_t place_exit(const ThreadState &thread, const Event &exit) const;
 
     GrowingArray<OpenCall> calls;
     size_t depth;
 
 private:
-    Placement search_entry(const ThreadState &thread, Event entry) const;
+    struct MachineFrame {
+        size_t host;     ///< The call that is not inlined.
+        size_t repeated; ///< The call that began with this same hook, and so is over; or 0.
+    };
+
+    MachineFrame frame_of(size_t index, const Event &entry) const {
+        for (MachineFrame frame{index, 0};; frame.host--) {
+            if (calls[frame.host].hook_site == entry.hook_site)
+                frame.repeated = frame.host;
+            if (!calls[frame.host].is_inlined)
+                return frame;
+        }
+    }
+
+    static bool is_inlined_in(const OpenCall &host, const Event &entry) {
+        // One indirect call can also reach two functions, the first of which a jump has left. The
+        // hook is then in the prologue of the second.
+        constexpr uintptr_t max_prologue_bytes = 128;
+        const bool is_in_prologue =
+            entry.hook_site - entry.function < max_prologue_bytes &&
+            !(entry.function <= host.hook_site && host.hook_site < entry.hook_site);
+        return host.call_site == entry.call_site && !is_in_prologue;
+    }
 };
 
 } // namespace prof::collector::calls
