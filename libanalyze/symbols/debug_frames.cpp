@@ -6,7 +6,6 @@
 #include <dwarf.h>
 #include <fmt/core.h>
 
-#include <tuple>
 #include <utility>
 
 namespace prof {
@@ -53,51 +52,48 @@ void DebugFrames::identify(ResolvedFrame &frame, const Declaration &declared) {
 void DebugFrames::refine(const std::vector<uint64_t> &addresses,
                          const std::vector<ResolvedAddress *> &answers) {
     // Inlined frames wait for the out-of-line copies, whose symbols they may have to borrow.
-    std::vector<std::pair<DwarfIndex::Place, ResolvedAddress *>> with_inlined;
+    std::vector<std::pair<DwarfIndex::Place, size_t>> with_inlined;
     for (size_t i = 0; i < addresses.size(); i++) {
         DwarfIndex::Place place = index_.find(addresses[i]);
         ResolvedAddress &answer = *answers[i];
+        if (!place.lines)
+            continue;
         if (only_lines_)
             place.functions.clear();
         if (!place.functions.empty())
             name_outermost(place, answer);
-        if (place.unit.addr && answer.frames.back().declared_line == 0)
-            declare_by_first_line(place.unit, answer);
+        if (answer.frames.back().declared_line == 0)
+            declare_by_first_line(place, answer);
         if (place.functions.size() > 1)
-            with_inlined.emplace_back(std::move(place), &answer);
+            with_inlined.emplace_back(std::move(place), i);
         else
-            add_line(place, answer);
+            add_line(place, addresses[i], answer);
     }
-    for (const auto &[place, answer] : with_inlined) {
-        add_inlined(place, *answer);
-        add_line(place, *answer);
+    for (const auto &[place, i] : with_inlined) {
+        add_inlined(place, *answers[i]);
+        add_line(place, addresses[i], *answers[i]);
     }
 }
 
-void DebugFrames::add_line(const DwarfIndex::Place &place, ResolvedAddress &answer) {
-    Dwarf_Addr row = 0;
+void DebugFrames::add_line(const DwarfIndex::Place &place, uint64_t address,
+                           ResolvedAddress &answer) {
+    const LineTable::Row *row = place.lines->find(address);
     // A row from before the function is its neighbour's: the compiler gave this one no lines.
-    if (dwarf_lineaddr(place.line, &row) != 0 ||
-        (row < answer.symbol_start && place.functions.empty()))
+    if (!row || (row->address < answer.symbol_start && place.functions.empty()))
         return;
-    ResolvedFrame &innermost = answer.frames.front();
-    std::tie(innermost.file, innermost.line) = source_of(place.line, place.unit);
-}
-
-std::pair<std::string_view, uint32_t> DebugFrames::source_of(Dwarf_Line *row, Dwarf_Die unit) {
-    int line = 0;
-    dwarf_lineno(row, &line);
-    return {declarations_.path_of(dwarf_linesrc(row, nullptr, nullptr), unit), uint32_t(line)};
+    answer.frames.front().file = declarations_.file_of(place.unit, row->file);
+    answer.frames.front().line = row->line;
 }
 
 /// For assembly, and for a function that GCC found to be like another.
-void DebugFrames::declare_by_first_line(Dwarf_Die unit, ResolvedAddress &answer) {
-    Dwarf_Line *first = first_line_at(unit, answer.symbol_start);
+void DebugFrames::declare_by_first_line(const DwarfIndex::Place &place, ResolvedAddress &answer) {
+    const LineTable::Row *first = place.lines->first_at(answer.symbol_start);
     ResolvedFrame &frame = answer.frames.back();
     if (!first || frame.symbol.empty())
         return;
     const bool has_scope_from_symbols = frame.declared_file.empty() && !frame.scope.empty();
-    std::tie(frame.declared_file, frame.declared_line) = source_of(first, unit);
+    frame.declared_file = declarations_.file_of(place.unit, first->file);
+    frame.declared_line = first->line;
     if (has_scope_from_symbols)
         frame.scope = frame.declared_file;
 }

@@ -30,10 +30,9 @@ private:
 
     void identify(ResolvedFrame &frame, const Declaration &declared);
     void name_outermost(const DwarfIndex::Place &place, ResolvedAddress &answer);
-    void declare_by_first_line(Dwarf_Die unit, ResolvedAddress &answer);
-    std::pair<std::string_view, uint32_t> source_of(Dwarf_Line *row, Dwarf_Die unit);
+    void declare_by_first_line(const DwarfIndex::Place &place, ResolvedAddress &answer);
     void add_inlined(const DwarfIndex::Place &place, ResolvedAddress &answer);
-    void add_line(const DwarfIndex::Place &place, ResolvedAddress &answer);
+    void add_line(const DwarfIndex::Place &place, uint64_t address, ResolvedAddress &answer);
     const Callee &callee_of(Dwarf_Die call);
     bool is_own_split_part(Dwarf_Die call, Dwarf_Die caller);
 

@@ -49,7 +49,11 @@ std::string name_of_unnamed_type(Dwarf_Die type, std::string_view member) {
 
 } // namespace
 
-std::string_view Declarations::path_of(const char *name, Dwarf_Die unit) {
+std::string_view Declarations::file_of(Dwarf_Die unit, uint64_t index) {
+    Dwarf_Files *files = nullptr;
+    const char *name = dwarf_getsrcfiles(&unit, &files, nullptr) == 0
+                           ? dwarf_filesrc(files, index, nullptr, nullptr)
+                           : nullptr;
     if (!name)
         return {};
     const auto [found, is_new] = paths_.try_emplace(name);
@@ -66,11 +70,8 @@ std::string_view Declarations::file_attribute(Dwarf_Die entry, unsigned name) {
         return {};
     Dwarf_Die unit{};
     Dwarf_Half version = 0;
-    Dwarf_Files *files = nullptr;
     dwarf_cu_die(attribute.cu, &unit, &version, nullptr, nullptr, nullptr, nullptr, nullptr);
-    if ((index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, nullptr) != 0)
-        return {};
-    return path_of(dwarf_filesrc(files, index, nullptr, nullptr), unit);
+    return index == 0 && version < 5 ? std::string_view() : file_of(unit, index);
 }
 
 Declaration Declarations::read(Dwarf_Die entry) {

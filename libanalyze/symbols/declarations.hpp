@@ -25,8 +25,8 @@ public:
     Declaration read(Dwarf_Die entry);
     /// The file that `DW_AT_decl_file` or `DW_AT_call_file` names; empty if there is none.
     std::string_view file_attribute(Dwarf_Die entry, unsigned name);
-    /// A name from a unit's file table, made absolute.
-    std::string_view path_of(const char *name, Dwarf_Die unit);
+    /// An entry of a unit's file table, made absolute; empty if there is none.
+    std::string_view file_of(Dwarf_Die unit, uint64_t index);
 
 private:
     std::vector<Dwarf_Die> enclosing_entries(Dwarf_Die entry);

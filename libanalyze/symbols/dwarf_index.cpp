@@ -2,22 +2,35 @@
 
 #include <dwarf.h>
 
+#include <cstring>
 #include <optional>
 #include <unordered_set>
 
 namespace prof {
 namespace {
 
-/// Linkers leave the ranges of discarded code at address 0 or 1.
-bool was_kept(uint64_t start) {
-    return start > 1;
+/// Through libelf, because libdw may have inflated it.
+std::string_view line_section_of(Dwarf *dwarf) {
+    Elf *file = dwarf_getelf(dwarf);
+    size_t names = 0;
+    elf_getshdrstrndx(file, &names);
+    for (Elf_Scn *section = nullptr; (section = elf_nextscn(file, section));) {
+        GElf_Shdr header;
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(file, names, header.sh_name) : nullptr;
+        if (!name || (strcmp(name, ".debug_line") != 0 && strcmp(name, ".zdebug_line") != 0))
+            continue;
+        if (const Elf_Data *data = elf_getdata(section, nullptr); data && data->d_buf)
+            return {static_cast<const char *>(data->d_buf), data->d_size};
+    }
+    return {};
 }
 
 template <class Visit>
 void for_each_range(Dwarf_Die &entry, Visit visit) {
     Dwarf_Addr base = 0, start = 0, end = 0;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(&entry, next, &base, &start, &end)) > 0;)
-        if (was_kept(start))
+        if (was_kept_by_linker(start))
             visit(AddressRange{start, end});
 }
 
@@ -62,27 +75,7 @@ Dwarf_Die origin_of(Dwarf_Die entry) {
     return entry;
 }
 
-Dwarf_Line *first_line_at(Dwarf_Die unit, uint64_t address) {
-    Dwarf_Lines *lines = nullptr;
-    size_t low = 0, high = 0;
-    if (dwarf_getsrclines(&unit, &lines, &high) != 0)
-        return nullptr;
-    Dwarf_Addr found = 0;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        bool is_end = false;
-        dwarf_lineaddr(dwarf_onesrcline(lines, middle), &found);
-        dwarf_lineendsequence(dwarf_onesrcline(lines, middle), &is_end);
-        if (found < address || (found == address && is_end))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    Dwarf_Line *line = dwarf_onesrcline(lines, low);
-    return dwarf_lineaddr(line, &found) == 0 && found == address ? line : nullptr;
-}
-
-DwarfIndex::DwarfIndex(Dwarf *dwarf) : dwarf_(dwarf) {
+DwarfIndex::DwarfIndex(Dwarf *dwarf) : dwarf_(dwarf), line_section_(line_section_of(dwarf)) {
     Dwarf_Aranges *listed = nullptr;
     size_t count = 0;
     if (dwarf_getaranges(dwarf, &listed, &count) != 0)
@@ -92,7 +85,7 @@ DwarfIndex::DwarfIndex(Dwarf *dwarf) : dwarf_(dwarf) {
         Dwarf_Word size = 0;
         Dwarf_Off offset = 0;
         dwarf_getarangeinfo(dwarf_onearange(listed, i), &start, &size, &offset);
-        if (was_kept(start))
+        if (was_kept_by_linker(start))
             unit_offsets_.add({start, start + size}, offset);
     }
     unit_offsets_.sort();
@@ -134,6 +127,9 @@ DwarfIndex::Unit *DwarfIndex::unit_at(uint64_t address) {
     }
     Unit &unit = units_[range->value] = {entry, is_split && split.addr ? split : entry};
     index_functions(unit, false);
+    if (const uint64_t offset = number_attribute(entry, DW_AT_stmt_list);
+        dwarf_hasattr(&entry, DW_AT_stmt_list) && offset < line_section_.size())
+        unit.lines = LineTable(line_section_.substr(offset));
     return &unit;
 }
 
@@ -180,7 +176,7 @@ DwarfIndex::Place DwarfIndex::find(uint64_t address) {
     Unit *unit = unit_at(address);
     if (!unit)
         return {};
-    Place place{.unit = unit->entry, .line = dwarf_getsrc_die(&unit->entry, address)};
+    Place place{.unit = unit->entry, .lines = &unit->lines};
     if (!unit->is_searched_fully && !unit->functions.find(address))
         index_functions(*unit, true);
     const auto *function = unit->functions.find(address);

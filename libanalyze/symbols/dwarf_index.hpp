@@ -2,6 +2,7 @@
 // functions that it is asked about, and each of them once.
 #pragma once
 
+#include "symbols/line_table.hpp"
 #include "symbols/range_index.hpp"
 
 #include <elfutils/libdw.h>
@@ -17,16 +18,13 @@ uint64_t number_attribute(Dwarf_Die entry, unsigned name);
 /// The declaration that all copies of a function refer to.
 Dwarf_Die origin_of(Dwarf_Die entry);
 
-/// The first row of a unit's line table at exactly this address; null if there is none.
-Dwarf_Line *first_line_at(Dwarf_Die unit, uint64_t address);
-
 class DwarfIndex {
 public:
     struct Place {
         std::vector<Dwarf_Die> functions; ///< Innermost first; all but the last are inlined.
         AddressRange range;               ///< The piece of the last one that holds the address.
-        Dwarf_Die unit{};                 ///< Owns the line table; its `addr` is null if unknown.
-        Dwarf_Line *line = nullptr;
+        Dwarf_Die unit{};                 ///< Owns the file table of `lines`.
+        const LineTable *lines = nullptr; ///< Null if no unit holds the address.
     };
 
     explicit DwarfIndex(Dwarf *dwarf);
@@ -41,6 +39,7 @@ private:
     struct Unit {
         Dwarf_Die entry, contents; ///< They differ in split DWARF.
         RangeIndex<Dwarf_Die> functions;
+        LineTable lines;
         bool is_searched_fully = false;
     };
     struct Body {
@@ -58,6 +57,7 @@ private:
     const Body &body_of(Dwarf_Die function);
 
     Dwarf *dwarf_;
+    std::string_view line_section_;
     RangeIndex<Dwarf_Off> unit_offsets_;
     bool has_all_units_ = false;
     std::unordered_map<Dwarf_Off, Unit> units_;

@@ -9,6 +9,7 @@
 #include <sys/auxv.h>
 
 #include <map>
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -71,6 +72,23 @@ TEST_CASE("every instruction has its frames, and every stub its target") {
         CHECK(chains["spin<guarded"].frames[1].scope.empty());
         CHECK(program.codes.empty());
     }
+}
+
+TEST_CASE("the lines of discarded code do not show through") {
+    const ScratchFolder folder;
+    std::string source = "volatile int v;\nint main(void) { v += 1; v += 2; v += 3; v += 4; }\n";
+    source += "void unused(void) {\n";
+    for (int i = 0; i < 1000; i++)
+        source += "v += 5;\n";
+    folder.write("a.c", source + "}\n");
+    REQUIRE(folder.run("gcc -g -fpie -pie -ffunction-sections -Wl,--gc-sections a.c -o app"));
+    std::vector<uint64_t> addresses(0x2000);
+    std::iota(addresses.begin(), addresses.end(), 0);
+    std::set<std::pair<std::string, uint32_t>> lines;
+    for (const auto &answer : Symbolizer({"app", folder.path + "/app"}, {}).resolve(addresses))
+        if (answer.frames[0].line != 0)
+            lines.emplace(answer.frames[0].symbol, answer.frames[0].line);
+    CHECK(lines == decltype(lines){{"main", 2}});
 }
 
 TEST_CASE("stripped code is named by its own bounds") {
