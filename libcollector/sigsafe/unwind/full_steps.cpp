@@ -46,7 +46,7 @@ bool Walker::catch_up() {
 
 bool Walker::move_to_registers(const Registers &caller, bool is_interrupted, Evidence evidence) {
     const bool is_full = is_interrupted || full_count == frames.count();
-    if (!move_to(position_of(caller, is_interrupted), evidence))
+    if (Position position = position_of(caller, is_interrupted); !move_to(position, evidence))
         return false;
     if (is_full) {
         full = caller;

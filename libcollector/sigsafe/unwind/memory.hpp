@@ -14,6 +14,8 @@ struct Span {
     }
 };
 
+using UnalignedWord [[gnu::aligned(1), gnu::may_alias]] = uintptr_t;
+
 /// Unchecked, and of any alignment.
 template <class T>
 T load(uintptr_t address) {
@@ -44,7 +46,7 @@ public:
 
     /// Any mapped byte may be read, whatever a sanitizer thinks of it.
     [[gnu::no_sanitize_address]] bool read(uintptr_t address, uintptr_t &value) {
-        using UnalignedWord [[gnu::aligned(1), gnu::may_alias]] = uintptr_t;
+
         if (!can_read(address, word_bytes))
             return false;
         value = *reinterpret_cast<const UnalignedWord *>(address);

@@ -3,16 +3,26 @@
 #include "sigsafe/unwind/code.hpp"
 #include "sigsafe/unwind/row.hpp"
 
+#include <bit>
+
 namespace prof::collector::unwind {
 
-constinit SiteCache site_cache{};
+constinit SiteCache return_sites{};
 
 namespace {
+
+/// Apart, so that the countless interrupted instructions of a large program push out no caller.
+constinit SiteCache instruction_sites{};
+
+/// Moves the lowest bits up to where the cache tells neighbours apart.
+uintptr_t instruction_key(uintptr_t pc) {
+    return (pc & ~uintptr_t{UINT16_MAX}) | std::rotl(static_cast<uint16_t>(pc), 3);
+}
 
 constexpr int32_t signed_word = word_bytes;
 
 bool fits_site(uint64_t offset) {
-    return offset != 0 && offset < Site::offset_limit && offset % word_bytes == 0;
+    return offset != 0 && (offset & ~Site::offset_mask) == 0;
 }
 
 /// GCC's frame for over-aligned variables: the CFA is `*(fp - n)`, and the saved frame pointer is
@@ -61,6 +71,9 @@ Site look_up(const Module *module, uintptr_t address, bool is_call) {
     const Image &image = module->image;
     if (!image.segments.empty() && image.segment_at(address, PF_X).begin == 0)
         return Site(Step::not_code);
+    // The table of `_start` can begin with an ordinary row.
+    if (address == module->entry_code.begin)
+        return Site(Step::root);
     Row row;
     const Lookup lookup = find_row(image, address, row);
     if (lookup == Lookup::missing)
@@ -84,18 +97,10 @@ Site recognize_return(const Module *module, uintptr_t address, const CodeAround 
     return site;
 }
 
-Site remember(uintptr_t key, Site site, const Module *module, bool follows_call) {
-    site = module != nullptr ? site.placed(module->id, module->is_permanent, follows_call)
-                             : site.placed(0, false, follows_call);
-    if (site.step() != Step::not_code)
-        site_cache.insert(key, site);
-    return site;
-}
-
 } // namespace
 
-bool Sites::confirm(uintptr_t key, Site site) {
-    const Module *module = module_at(key - 1);
+bool Sites::confirm(uintptr_t address, Site site) {
+    const Module *module = module_at(address);
     if ((module != nullptr ? module->id : 0) != site.module())
         return false;
     if (module != nullptr)
@@ -104,20 +109,31 @@ bool Sites::confirm(uintptr_t key, Site site) {
 }
 
 // Most samples of a large program miss the cache here, so this makes no system call.
-Site Sites::describe_instruction(uintptr_t pc) {
+Site Sites::at_instruction(uintptr_t pc) {
+    Site site;
+    if (instruction_sites.find(instruction_key(pc), site) &&
+        (is_current(site) || confirm(pc, site)))
+        return site;
     const Module *module = module_at(pc);
     if (module == nullptr)
         return Site(Step::no_table);
-    return remember(pc + 1, look_up(module, pc, false), module, false);
+    site = look_up(module, pc, false).placed(module->id, module->is_permanent, false);
+    instruction_sites.insert(instruction_key(pc), site);
+    return site;
 }
 
 Site Sites::describe_return(uintptr_t address) {
     const CodeAround code(address, code_memory);
     const Module *module = module_at(address - 1);
-    const Site site = recognize_return(module, address, code);
+    Site site = recognize_return(module, address, code);
     // Code that can be run but not read gets the benefit of the doubt.
-    return remember(address, site, module,
-                    site.step() <= Step::root && (code.follows_call() || !code.is_readable()));
+    const bool follows_call =
+        site.step() <= Step::root && (code.follows_call() || !code.is_readable());
+    site = module != nullptr ? site.placed(module->id, module->is_permanent, follows_call)
+                             : site.placed(0, false, follows_call);
+    if (site.step() != Step::not_code)
+        return_sites.insert(address, site);
+    return site;
 }
 
 } // namespace prof::collector::unwind

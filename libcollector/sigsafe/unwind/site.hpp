@@ -21,13 +21,13 @@ enum class Step : uint8_t {
     not_code,
 };
 
-/// The bits are laid out for the inner loop of a walk. From the lowest: 13 for the offset, 34 that
-/// the cache fills with the same bits of the address, 1 for the step, 10 for the module as in a
-/// frame, 3 for the frame pointer's slot or a rarer step, 1 more for the step, and 2 flags.
+/// The bits are laid out for the inner loop of a walk. Bits 3 to 15 are the offset. The cache fills
+/// the rest of the lowest 47 with the same bits of its key. Then come 1 for the step, 10 for the
+/// module as in a frame, 3 for the frame pointer's slot or a rarer step, 1 for the step, and 2
+/// flags.
 class Site {
 public:
-    static constexpr unsigned offset_bits = 13;
-    static constexpr uintptr_t offset_limit = word_bytes << offset_bits;
+    static constexpr uintptr_t offset_mask = 0xfff8;
     static constexpr uint32_t module_limit = 1024;
     static constexpr unsigned fp_slot_limit = 8;
 
@@ -38,7 +38,7 @@ public:
     /// is `fp_slot` words below the return address, or is unchanged if that is 0.
     explicit Site(Step step, uintptr_t offset = 0, uint64_t fp_slot = 0) {
         const uint64_t rare = static_cast<uint64_t>(step) - static_cast<uint64_t>(Step::realigned);
-        word = offset / word_bytes | (step < Step::realigned ? fp_slot : rare) << slot_shift |
+        word = offset | (step < Step::realigned ? fp_slot : rare) << slot_shift |
                (step != Step::from_sp ? not_sp_bit : 0) | (step == Step::from_fp ? fp_bit : 0);
     }
 
@@ -59,8 +59,7 @@ public:
     bool is_stub() const { return step() == Step::signal_return || step() == Step::context_start; }
     bool is_from_sp() const { return (word & not_sp_bit) == 0; }
     bool is_from_fp() const { return (word & fp_bit) != 0; }
-    uintptr_t offset_words() const { return word % (1 << offset_bits); }
-    uintptr_t offset() const { return offset_words() * word_bytes; }
+    uintptr_t offset() const { return word & offset_mask; }
     uintptr_t fp_slot() const { return (word >> slot_shift) % fp_slot_limit; }
 
     /// Whether a call ends here, as it does before any ordinary return address. If so, the saved
@@ -85,62 +84,67 @@ private:
     format::Frame frame_bits = 0; ///< The module, even if it is too large for `word`.
 };
 
-/// An entry is one word, key and all, so no thread or handler can see half of one. The key is the
-/// address after the site, which for a caller is the return address as it lies on the stack.
+/// An entry is one word, key and all, so no thread or handler can see half of one. Each place has
+/// room for two, and is chosen by the bits of the key that an entry has no room for.
 class SiteCache {
 public:
-    /// Also finds an empty site, which follows no call, for a key in the first pages of memory.
+    /// Also finds an empty site, which follows no call, for a key in the lowest 64 KiB.
     bool find_call(uintptr_t key, Site &site) const {
-        const size_t slot = key % slots;
-        uint64_t entry = newer[slot].load(std::memory_order_relaxed);
-        if ((entry & key_mask) + slot != key) [[unlikely]] {
+        const size_t place = key & Site::offset_mask;
+        uint64_t entry = at(newer, place);
+        if ((entry & key_mask) + place != key) [[unlikely]] {
             if (entry == 0)
                 return false;
-            entry = older[slot].load(std::memory_order_relaxed);
-            if ((entry & key_mask) + slot != key)
+            entry = at(older, place);
+            if ((entry & key_mask) + place != key)
                 return false;
         }
         site = Site(entry);
         return true;
     }
 
-    bool find(uintptr_t key, Site &site) const { return key >= slots && find_call(key, site); }
+    bool find(uintptr_t key, Site &site) const {
+        return key > Site::offset_mask && find_call(key, site);
+    }
 
     void insert(uintptr_t key, Site site) {
-        if (site.module() >= Site::module_limit || key < slots || key >> user_address_bits != 0)
+        if (site.module() >= Site::module_limit || key >> user_address_bits != 0)
             return;
-        const uint64_t old = newer[key % slots].exchange((key & key_mask) | site.packed(),
-                                                         std::memory_order_relaxed);
+        const size_t index = (key & Site::offset_mask) / word_bytes;
+        const uint64_t old =
+            newer[index].exchange((key & key_mask) | site.packed(), std::memory_order_relaxed);
         if (old != 0 && ((old ^ key) & key_mask) != 0)
-            older[key % slots].store(old, std::memory_order_relaxed);
+            older[index].store(old, std::memory_order_relaxed);
     }
 
 private:
-    static constexpr size_t slots = 1 << Site::offset_bits;
-    static constexpr uint64_t key_mask = (1UL << user_address_bits) - slots;
+    using Entry = std::atomic<uint64_t>;
+    static constexpr uint64_t key_mask = ((1UL << user_address_bits) - 1) & ~Site::offset_mask;
 
-    std::atomic<uint64_t> newer[slots];
-    std::atomic<uint64_t> older[slots];
+    static uint64_t at(const Entry *entries, size_t bytes) {
+        return reinterpret_cast<const Entry *>(reinterpret_cast<const char *>(entries) + bytes)
+            ->load(std::memory_order_relaxed);
+    }
+
+    Entry newer[Site::offset_mask / word_bytes + 1];
+    Entry older[Site::offset_mask / word_bytes + 1];
 };
 
-extern SiteCache site_cache __attribute__((visibility("hidden")));
+/// By return address.
+[[gnu::visibility("hidden")]] extern SiteCache return_sites;
 
 /// One walk's view of the cache. An object that can be unloaded is checked once in each walk; it
 /// cannot go away after that, as it has a frame on this stack.
 class Sites {
 public:
-    Site at_instruction(uintptr_t pc) {
-        Site site;
-        return find(pc + 1, site) && !site.is_stub() ? site : describe_instruction(pc);
-    }
+    Site at_instruction(uintptr_t pc);
 
-    /// A cached refusal is not trusted: the entry may have been made for an interrupted
-    /// instruction, or for generated code that has changed since. An interpreter's return needs no
-    /// call.
+    /// Generated code changes, so the cache is not believed where it would refuse a return.
     Site at_return(uintptr_t address, bool may_be_interpreter) {
         Site site;
-        const bool is_usable = find(address, site) && (site.follows_call() || site.is_stub() ||
-                                                       (may_be_interpreter && site.module() == 0));
+        const bool is_usable = return_sites.find(address, site) &&
+                               (is_current(site) || confirm(address - 1, site)) &&
+                               (site.follows_call() || site.module() != 0 || may_be_interpreter);
         return is_usable ? site : describe_return(address);
     }
 
@@ -153,11 +157,7 @@ public:
     Memory code_memory;
 
 private:
-    bool find(uintptr_t key, Site &site) {
-        return site_cache.find(key, site) && (is_current(site) || confirm(key, site));
-    }
-    bool confirm(uintptr_t key, Site site);
-    Site describe_instruction(uintptr_t pc);
+    bool confirm(uintptr_t address, Site site);
     Site describe_return(uintptr_t address);
 
     static constexpr unsigned remembered = 16;

@@ -12,11 +12,19 @@ constexpr uint32_t max_walked = 1 << 20;
 /// From `main` to `_start`, the C library has this many frames without a frame pointer.
 constexpr unsigned start_up_frames = 2;
 
-/// The word just below `base + words`. A walk waits for this load at every frame, and compilers
-/// would first add up the address, which they need later anyway.
-uintptr_t load_below(uintptr_t base, uintptr_t words) {
-    asm("" : "+r"(words));
-    return load<uintptr_t>(base + words * word_bytes - word_bytes);
+/// The word just below `base + offset`. A walk waits for this load at every frame, and then for
+/// the offset, so all else is added up beforehand. Compilers would start with `base + offset`.
+uintptr_t load_below(uintptr_t base, uintptr_t offset) {
+    base -= word_bytes;
+    asm("" : "+r"(base));
+    return load<uintptr_t>(base + offset);
+}
+
+/// A sample finds the callers' frames out of the cache, and would wait for them one by one.
+void prefetch_stack(uintptr_t sp) {
+    constexpr uintptr_t line_bytes = 64;
+    for (uintptr_t offset = 0; offset < page_bytes; offset += line_bytes)
+        __builtin_prefetch(reinterpret_cast<const void *>(sp + offset));
 }
 
 } // namespace
@@ -45,11 +53,11 @@ void Walker::run_cached() {
         const uintptr_t cfa = base + rule.offset();
         if (cfa > window.end) [[unlikely]]
             break;
-        const uintptr_t return_address = load_below(base, rule.offset_words());
+        const uintptr_t return_address = load_below(base, rule.offset());
         // A recursive call need not wait for the cache.
         if (return_address != pc) [[likely]] {
             Site caller;
-            if (!site_cache.find_call(return_address, caller)) [[unlikely]]
+            if (!return_sites.find_call(return_address, caller)) [[unlikely]]
                 break;
             if (!caller.is_permanent_call()) [[unlikely]]
                 if (!caller.follows_call() || !sites.is_current(caller))
@@ -57,7 +65,8 @@ void Walker::run_cached() {
             current = caller;
             pc = return_address;
         }
-        const auto saved_fp = load<uintptr_t>(cfa - word_bytes - rule.fp_slot() * word_bytes);
+        const auto saved_fp = reinterpret_cast<const UnalignedWord *>(
+            cfa)[-1 - static_cast<intptr_t>(rule.fp_slot())];
         fp = rule.fp_slot() != 0 ? saved_fp : fp;
         sp = cfa;
         *next++ = current.frame(return_address - 1);
@@ -71,7 +80,7 @@ void Walker::record() {
     frames.add(site.frame(format::address_of(site.is_stub() ? here.pc : here.address())));
 }
 
-bool Walker::move_to(Position caller, Evidence evidence) {
+bool Walker::move_to(Position &caller, Evidence evidence) {
     // A step may go down to another stack, but never back into what has been walked.
     const bool descends = caller.sp < here.sp || (caller.sp == here.sp && !here.is_interrupted);
     if (descends && caller.sp >= stretch_start)
@@ -126,7 +135,7 @@ bool Walker::step(bool by_tables) {
     }
 }
 
-inline Walk Walker::walk(format::Unwind method) {
+[[gnu::always_inline]] inline Walk Walker::walk(format::Unwind method) {
     const bool by_tables = method == format::Unwind::cfi;
     site = site_of(here);
     record();
@@ -163,6 +172,7 @@ Walk walk_interrupted(const ucontext_t &context, StackBounds stack, format::Unwi
         return load<uintptr_t>(reinterpret_cast<uintptr_t>(&context) + context_offset(number));
     };
     const Position leaf{saved(pc_register), saved(sp_register), saved(fp_register), true};
+    prefetch_stack(leaf.sp);
     return Walker(leaf, &context, stack, frames).walk(method);
 }
 

@@ -20,7 +20,8 @@ struct Position {
 class Walker {
 public:
     /// `context` holds the other registers at `leaf`. It may be null.
-    Walker(Position leaf, const ucontext_t *context, StackBounds stack, format::Frame *frames)
+    Walker(const Position &leaf, const ucontext_t *context, StackBounds stack,
+           format::Frame *frames)
         : here(leaf), memory(stack, leaf.sp), frames(frames), stretch_start(leaf.sp),
           full_position(leaf) {
         if (context != nullptr)
@@ -42,9 +43,9 @@ private:
     void run_cached();
     bool step(bool by_tables);
     bool step_by_site();
-    bool move_to(Position caller, Evidence evidence = Evidence::none);
+    bool move_to(Position &caller, Evidence evidence = Evidence::none);
     void record();
-    Site site_of(Position position, Evidence evidence = Evidence::none) {
+    Site site_of(const Position &position, Evidence evidence = Evidence::none) {
         return position.is_interrupted
                    ? sites.at_instruction(position.pc)
                    : sites.at_return(position.pc, evidence == Evidence::frame_chain);

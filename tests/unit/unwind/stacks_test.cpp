@@ -92,6 +92,31 @@ TEST_CASE_FIXTURE(Unwinding, "a coroutine's root is the stub that starts it") {
     CHECK(seen.addresses()[1] == stub);
 }
 
+TEST_CASE_FIXTURE(Unwinding, "a walk takes little of the program's stack") {
+    static format::Frame frames[collector::max_frames];
+    static char *frame_address;
+    GuardedPages pages(64 * 1024);
+    static const collector::StackBounds bounds{address(pages.begin), address(pages.end)};
+    const auto bytes_used = [&] {
+        std::fill(pages.begin, pages.end, 'x');
+        getcontext(&coroutine);
+        coroutine.uc_stack = {pages.begin, 0, 64 * 1024};
+        coroutine.uc_link = &scheduler;
+        static const Callback walk = [] {
+            frame_address = static_cast<char *>(__builtin_frame_address(0));
+            collector::walk_callers(frame_address, bounds, Unwind::cfi, frames);
+        };
+        makecontext(
+            &coroutine, [] { walk(); }, 0);
+        swapcontext(&scheduler, &coroutine);
+        return frame_address -
+               std::find_if(pages.begin, pages.end, [](char c) { return c != 'x'; });
+    };
+    const auto cold = bytes_used(), warm = bytes_used();
+    CHECK(cold < 2560);
+    CHECK(warm < 1024);
+}
+
 TEST_CASE_FIXTURE(Unwinding, "a deep stack keeps both ends, whatever its depth") {
     std::vector<Stack> stacks;
     for (const int depth : {0, 50'000, 50'321}) {
