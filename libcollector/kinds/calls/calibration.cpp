@@ -1,7 +1,7 @@
 // Measures what the hooks cost, by running their code on a function that does nothing. The cost
 // moves with the processor's speed, so it is measured again as the program runs.
 
-#include "kinds/calls/recorder.hpp"
+#include "kinds/calls/hook.hpp"
 
 #include <algorithm>
 
@@ -10,33 +10,31 @@ namespace {
 
 constexpr int64_t calls_in_rehearsal = 32;
 
-using RehearsedHook = void (*)(void *function, void *call_site, Recorder &, const ThreadState &);
-
-void rehearse_entry(void *function, void *call_site, Recorder &recorder,
-                    const ThreadState &thread) {
-    recorder.enter(thread, PROF_CALL_EVENT(function, call_site));
+template <Direction direction>
+void rehearsed_hook(void *function, void *call_site, const HookPlace &place) {
+    record_quickly<direction>(place, PROF_CALL_EVENT(function, call_site));
 }
 
-void rehearse_exit(void *function, void *call_site, Recorder &recorder, const ThreadState &thread) {
-    recorder.exit(thread, PROF_CALL_EVENT(function, call_site));
+// The real hooks are reached by a call and then an indirect jump, which is part of their cost.
+template <Direction direction>
+[[gnu::noinline]] void linkage_stub(void *function, void *call_site, const HookPlace &place) {
+    static const volatile auto hook = rehearsed_hook<direction>;
+    hook(function, call_site, place);
 }
 
-// Called through memory, as the real ones are.
-const volatile RehearsedHook entry_hook = rehearse_entry, exit_hook = rehearse_exit;
-
-[[gnu::noinline]] void empty_function(Recorder &recorder, const ThreadState &thread) {
+[[gnu::noinline]] void empty_function(const HookPlace &place) {
     auto *self = reinterpret_cast<void *>(empty_function);
-    entry_hook(self, __builtin_return_address(0), recorder, thread);
-    exit_hook(self, __builtin_return_address(0), recorder, thread);
+    linkage_stub<Direction::entry>(self, __builtin_return_address(0), place);
+    linkage_stub<Direction::exit>(self, __builtin_return_address(0), place);
     asm volatile("");
 }
 
-[[gnu::noinline]] void call_empty_function(Recorder &recorder, const ThreadState &thread) {
+[[gnu::noinline]] void call_empty_function(const HookPlace &place) {
     auto *self = reinterpret_cast<void *>(call_empty_function);
-    entry_hook(self, __builtin_return_address(0), recorder, thread);
+    linkage_stub<Direction::entry>(self, __builtin_return_address(0), place);
     for (int64_t call = 0; call < calls_in_rehearsal; call++)
-        empty_function(recorder, thread);
-    exit_hook(self, __builtin_return_address(0), recorder, thread);
+        empty_function(place);
+    linkage_stub<Direction::exit>(self, __builtin_return_address(0), place);
     asm volatile("");
 }
 
@@ -51,7 +49,9 @@ std::atomic<int64_t> shared_time_per_cycle, shared_entry_cost, shared_exit_cost;
 
 HookCosts Recorder::rehearse(const ThreadState &thread) {
     restart(thread);
-    call_empty_function(*this, thread);
+    has_run = true;
+    uintptr_t hook_frame = 0;
+    call_empty_function({thread, hook_frame, this});
     const Path *caller = is_timing_ ? stack.calls[0].path->last_child : nullptr;
     const Path *callee = caller != nullptr ? caller->last_child : nullptr;
     if (callee == nullptr || callee->row == nullptr || caller->row == nullptr)

@@ -1,12 +1,11 @@
 // The functions that -finstrument-functions calls.
 
+#include "kinds/calls/hook.hpp"
 #include "kinds/calls/library.hpp"
 #include "sigsafe/warnings.hpp"
 
 namespace prof::collector::calls {
 namespace {
-
-enum class Direction { entry, exit };
 
 void record_event(Recorder &recorder, const ThreadState &thread, const Event &event,
                   Direction direction) {
@@ -56,35 +55,13 @@ void record_within_hook(ThreadState &thread, const Event &event, Direction direc
     }
 }
 
-/// Marks the thread as a `Hook` does, when it is known that no other is running.
-class OnlyHook {
-public:
-    explicit OnlyHook(ThreadState &thread) : thread_(&thread) {
-        thread.hook_frame = reinterpret_cast<uintptr_t>(this);
-        std::atomic_signal_fence(std::memory_order_seq_cst);
-    }
-    ~OnlyHook() {
-        std::atomic_signal_fence(std::memory_order_seq_cst);
-        thread_->hook_frame = 0;
-    }
-
-private:
-    ThreadState *volatile thread_; ///< See `was_hook_abandoned`.
-};
-
 template <Direction direction>
 [[gnu::always_inline]] inline void record(const Event &event) {
     ThreadState *thread = this_thread;
-    if (thread == nullptr || thread->hook_frame != 0 || !is_active()) [[unlikely]]
-        return record_slowly(event.copy(), direction);
-    Recorder *recorder = recorder_of(*thread);
-    if (recorder == nullptr || !recorder->has_run) [[unlikely]]
-        return record_slowly(event.copy(), direction);
-    const OnlyHook hook(*thread);
-    if constexpr (direction == Direction::entry)
-        recorder->enter(*thread, event);
-    else
-        recorder->exit(*thread, event);
+    if (thread == nullptr ||
+        !record_quickly<direction>({*thread, thread->hook_frame, recorder_of(*thread)}, event))
+        [[unlikely]]
+        record_slowly(event.copy(), direction);
 }
 
 } // namespace
