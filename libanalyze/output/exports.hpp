@@ -13,7 +13,7 @@ struct ExportFormat {
     bool needs_times;
     bool is_binary; ///< Not for a terminal.
     /// The profile is already filtered, and `Function::name` is in the style that the user chose.
-    /// `metric` is the one to show first, or the only one where the format holds just one.
+    /// `metric` adds up. It is shown first, or is the only one where the format holds just one.
     void (*write)(const Profile &profile, MetricId metric, std::ostream &out);
 };
 

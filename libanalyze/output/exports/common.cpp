@@ -1,20 +1,13 @@
 #include "output/exports/common.hpp"
 
-#include "model/error.hpp"
 #include "output/quantity.hpp"
 #include "query/quality.hpp"
+#include "query/wording.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
 
 namespace prof {
-namespace {
-
-std::string program_name(const Process &process) {
-    return process.program.substr(process.program.rfind('/') + 1);
-}
-
-} // namespace
 
 std::vector<MetricId> summed_metrics(const Profile &profile) {
     std::vector<MetricId> summed;
@@ -24,42 +17,24 @@ std::vector<MetricId> summed_metrics(const Profile &profile) {
     return summed;
 }
 
-void require_sum(const Profile &profile, MetricId metric, std::string_view format) {
-    if (profile.metrics[metric].fold != Metric::Fold::sum)
-        throw Error(fmt::format("{} does not add up along a stack, so --format {} cannot hold it; "
-                                "choose another --metric, or --format html",
-                                profile.metrics[metric].name, format));
-}
-
 const std::vector<int64_t> *column_of(const Table &table, MetricId metric) {
     const auto found = std::ranges::find(table.metrics, metric);
     return found == table.metrics.end() ? nullptr : &table.values[found - table.metrics.begin()];
 }
 
 ValueGrid sum_by_thread(const Profile &profile) {
-    ValueGrid sums(profile.metrics, profile.threads.size());
-    for (const Table &table : profile.tables)
-        for (size_t row = 0; row < table.size(); row++)
-            sums.add(profile.contexts[table.contexts[row]].thread.index, table, row);
-    return sums;
-}
-
-std::string joined_words(const std::vector<std::string> &words, const char *between) {
-    std::string text;
-    Separator separator(between);
-    for (const std::string &word : words)
-        text += separator() + word;
-    return text;
+    return sum_by_context(profile, profile.threads.size(),
+                          [](const Context &context) { return context.thread.index; });
 }
 
 std::string export_title(const Profile &profile) {
-    return profile.launches.empty() ? "" : joined_words(profile.launches.front().command);
+    return profile.launches.empty() ? "" : shell_command(profile.launches.front().command);
 }
 
 std::string process_title(const Profile &profile, ProcessId process) {
     const Launch &launch = profile.launches[profile.processes[process].launch];
     const Launch &last = profile.launches.back();
-    std::string title = program_name(profile.processes[process]);
+    std::string title = base_name(profile.processes[process].program);
     if (launch.rank)
         title += fmt::format(", rank {}", *launch.rank);
     if (launch.run > 0 || last.run > 0)
@@ -71,7 +46,7 @@ std::string process_title(const Profile &profile, ProcessId process) {
 
 std::string thread_title(const Profile &profile, ThreadId thread) {
     const Thread &named = profile.threads[thread];
-    return named.name.empty() ? program_name(profile.processes[named.process]) : named.name;
+    return named.name.empty() ? base_name(profile.processes[named.process].program) : named.name;
 }
 
 std::string trust_line(const Profile &profile) {
@@ -91,13 +66,6 @@ std::vector<std::string> trust_notes(const Profile &profile) {
     for (const Warning &warning : profile.warnings)
         notes.push_back("warning: " + warning.message);
     return notes;
-}
-
-int64_t wall_time(const Profile &profile) {
-    int64_t wall = 0;
-    for (const Launch &launch : profile.launches)
-        wall += launch.rank.value_or(0) == 0 ? launch.wall_ns : 0;
-    return wall;
 }
 
 int64_t end_of_time(const Profile &profile) {

@@ -10,16 +10,11 @@ namespace prof {
 /// The metrics that add up, in the profile's order.
 std::vector<MetricId> summed_metrics(const Profile &profile);
 
-/// Refuses a metric that does not add up, for a format that holds only one.
-void require_sum(const Profile &profile, MetricId metric, std::string_view format);
-
 /// The values of a metric in a table; null if it has none.
 const std::vector<int64_t> *column_of(const Table &table, MetricId metric);
 
 /// Rows are at `ThreadId::index`.
 ValueGrid sum_by_thread(const Profile &profile);
-
-std::string joined_words(const std::vector<std::string> &words, const char *between = " ");
 
 /// The command of the first launch.
 std::string export_title(const Profile &profile);
@@ -35,9 +30,6 @@ std::string trust_line(const Profile &profile);
 
 /// That line, and then one for each warning.
 std::vector<std::string> trust_notes(const Profile &profile);
-
-/// Runs follow each other, while the ranks of one run overlap.
-int64_t wall_time(const Profile &profile);
 
 /// The end of the last thing that happened; at least 1.
 int64_t end_of_time(const Profile &profile);

@@ -1,6 +1,5 @@
 // `root;child;leaf VALUE`, the input of flamegraph.pl and of many other tools.
 #include "output/escape.hpp"
-#include "output/exports/common.hpp"
 #include "output/exports/depth_first.hpp"
 #include "output/exports/writers.hpp"
 #include "query/call_tree.hpp"
@@ -33,7 +32,6 @@ struct NamedPath {
 } // namespace
 
 void write_folded(const Profile &profile, MetricId metric, std::ostream &out) {
-    require_sum(profile, metric, "folded");
     using Names = std::unordered_map<std::string, uint32_t>;
     Names names;
     IdVector<Function, const Names::value_type *> name_of;

@@ -31,7 +31,7 @@ std::vector<std::string> missing_instance_notes(const Profile &profile) {
     std::vector<std::string> notes;
     for (const auto &[name, counts] : by_name)
         if (counts.kept < counts.all)
-            notes.push_back(fmt::format("Only {} of the {} instances of region {} are on record.",
+            notes.push_back(fmt::format("Only {} of the {} instances of region {} are included.",
                                         format_count(counts.kept), format_count(counts.all), name));
     return notes;
 }

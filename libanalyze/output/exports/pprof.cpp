@@ -4,7 +4,7 @@
 #include "output/exports/gzip_writer.hpp"
 #include "output/exports/writers.hpp"
 #include "query/pair_index.hpp"
-#include "query/values.hpp"
+#include "query/resources.hpp"
 
 #include <algorithm>
 #include <protozero/pbf_writer.hpp>
@@ -80,15 +80,13 @@ private:
         Message top(pending_);
         for (const MetricId metric : summed_)
             add_value_type(top, in_profile::sample_type, metric);
-        const MetricId first =
-            profile_.metrics[shown].fold == Metric::Fold::sum ? shown : cpu_metric;
-        top.add_int64(in_profile::default_sample_type, string_index(profile_.metrics[first].name));
+        top.add_int64(in_profile::default_sample_type, string_index(profile_.metrics[shown].name));
         for (const std::string &note : trust_notes(profile_))
             top.add_int64(in_profile::comment, string_index(note));
         if (profile_.launches.empty())
             return;
         top.add_int64(in_profile::time_nanos, profile_.launches.front().started_unix_ns);
-        top.add_int64(in_profile::duration_nanos, wall_time(profile_));
+        top.add_int64(in_profile::duration_nanos, total_wall_ns(profile_));
         add_value_type(top, in_profile::period_type, cpu_metric);
         top.add_int64(in_profile::period, profile_.launches.front().interval_ns);
     }

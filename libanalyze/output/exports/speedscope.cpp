@@ -129,7 +129,6 @@ void write_thread_samples(const CallTree &tree, const ThreadSamples &thread, std
 } // namespace
 
 void write_speedscope(const Profile &profile, MetricId metric, std::ostream &out) {
-    require_sum(profile, metric, "speedscope");
     const CallTree tree = build_call_tree(profile);
     std::vector<ThreadSamples> threads = samples_by_thread(profile, tree, metric);
     if (count_frames(tree, threads) > most_spelled_frames)

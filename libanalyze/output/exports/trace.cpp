@@ -3,7 +3,7 @@
 #include "output/exports/common.hpp"
 #include "output/exports/instances.hpp"
 #include "output/exports/writers.hpp"
-#include "query/values.hpp"
+#include "query/resources.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -15,18 +15,6 @@ namespace {
 
 constexpr int64_t most_counter_steps = 500;
 constexpr int64_t least_samples_per_step = 10;
-
-constexpr std::pair<const char *, int64_t Usage::*> usage_counters[] = {
-    {"rss_bytes", &Usage::rss_bytes},
-    {"user_ns", &Usage::user_ns},
-    {"system_ns", &Usage::system_ns},
-    {"minor_faults", &Usage::minor_faults},
-    {"major_faults", &Usage::major_faults},
-    {"voluntary_switches", &Usage::voluntary_switches},
-    {"involuntary_switches", &Usage::involuntary_switches},
-    {"block_read_bytes", &Usage::block_read_bytes},
-    {"block_write_bytes", &Usage::block_write_bytes},
-};
 
 std::string microseconds(int64_t ns) {
     return fmt::format("{:.3f}", static_cast<double>(ns) / 1000);
@@ -150,9 +138,11 @@ private:
     }
 
     void write_levels() {
-        for (const Usage &usage : profile_.usage)
-            for (const auto &[name, member] : usage_counters)
-                counter(name, usage.process, usage.time, usage.*member);
+        for (const Usage &usage : profile_.usage) {
+            counter("rss_bytes", usage.process, usage.time, usage.rss_bytes);
+            for (const UsageCounter &count : usage_counters)
+                counter(count.name, usage.process, usage.time, usage.*count.field);
+        }
         for (const Gauge &gauge : profile_.gauges)
             for (size_t point = 0; point < gauge.times.size(); point++)
                 counter(gauge.name, gauge.process, gauge.times[point], gauge.values[point]);

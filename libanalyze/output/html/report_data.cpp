@@ -5,6 +5,8 @@
 #include "output/html/timeline_items.hpp"
 #include "output/quantity.hpp"
 #include "query/costs.hpp"
+#include "query/resources.hpp"
+#include "query/wording.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -69,7 +71,7 @@ private:
         const std::optional<int> status =
             failed == profile_.launches.end() ? 0 : failed->exit_status;
         facts.push_back(status ? fmt::format("exit {}", *status) : "exit unknown");
-        facts.push_back("wall " + format_duration(wall_time(profile_)));
+        facts.push_back("wall " + format_duration(total_wall_ns(profile_)));
         facts.push_back("cpu " + format_duration(totals_[cpu_metric.index]));
         facts.push_back(counted(totals_[samples_metric.index], "sample", "samples"));
         if (profile_.processes.size() > 1)
@@ -112,8 +114,7 @@ private:
         const Module &module = function.module ? profile_.modules[function.module] : none;
         std::string where = module.name;
         if (function.file) {
-            const std::string &path = profile_.files[function.file].path;
-            where = path.substr(path.rfind('/') + 1);
+            where = base_name(profile_.files[function.file].path);
             where += function.line ? fmt::format(":{}", function.line) : "";
         }
         return {{"name", shown_text(function.name)},
@@ -143,28 +144,26 @@ private:
     }
 
     void add_metrics(MetricId first) {
+        data_["metric"] = metric_numbers({first}).front();
         Json &metrics = list("metrics"), &extremes = list("extremes");
         for (const MetricId id : profile_.metrics.ids()) {
             const Metric &metric = profile_.metrics[id];
             Json entry = {{"name", shown_text(metric.name)},
                           {"description", shown_text(metric.description)},
                           {"unit", unit_name(metric.unit)}};
-            std::vector<size_t> shown_with = metric_numbers({id});
             if (metric.fold == Metric::Fold::sum) {
                 entry["total"] = totals_[id.index];
                 if (has_merged())
                     entry["unmerged"] = unmerged_costs(id);
                 metrics.push_back(std::move(entry));
             } else {
+                entry["beside"] = Json::array();
                 for (const Table &table : profile_.tables)
                     if (column_of(table, id))
-                        shown_with = metric_numbers(table.metrics);
-                entry["beside"] = shown_with;
+                        entry["beside"] = metric_numbers(table.metrics);
                 entry["values"] = listed_values(costs_.self, id);
                 extremes.push_back(std::move(entry));
             }
-            if (id == first)
-                data_["metric"] = shown_with.empty() ? 0 : shown_with.front();
         }
     }
 
@@ -208,7 +207,7 @@ private:
             std::string name = thread_title(profile_, lane.threads.front());
             std::string detail = fmt::format(
                 "thread {} of {}: {}", thread.tid, process_title(profile_, thread.process),
-                joined_words(profile_.processes[thread.process].command));
+                shell_command(profile_.processes[thread.process].command));
             if (lane.threads.size() > 1) {
                 name = counted(lane.threads.size(), "other thread", "other threads");
                 detail = "the least busy ones";
@@ -227,12 +226,14 @@ private:
             const auto [name, is_new] = numbers.try_emplace(region->name, numbers.size());
             if (is_new)
                 names.push_back(shown_text(region->name));
-            regions.push_back({{"name", name->second},
-                               {"number", frame->number},
-                               {"lane", condensed_.lane_of[frame->thread].index},
-                               {"start", frame->start},
-                               {"end", frame->end},
-                               {"text", shown_text(joined_words(frame->annotations, "; "))}});
+            regions.push_back(
+                {{"name", name->second},
+                 {"number", frame->number},
+                 {"lane", condensed_.lane_of[frame->thread].index},
+                 {"start", frame->start},
+                 {"end", frame->end},
+                 {"text",
+                  shown_text(frame->annotations.empty() ? "" : list_of(frame->annotations))}});
         }
     }
 

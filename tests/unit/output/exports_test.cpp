@@ -1,9 +1,9 @@
 #include "exported.hpp"
-#include "model/error.hpp"
 #include "output/escape.hpp"
 #include "output/exports/common.hpp"
 #include "output/html/condensed.hpp"
 #include "query/costs.hpp"
+#include "query/wording.hpp"
 
 #include <doctest/doctest.h>
 #include <numeric>
@@ -130,7 +130,7 @@ TEST_CASE("hostile text stays text in every export") {
         CHECK(exported_total(profile, format.name, cpu_metric) == 5);
         std::string text = exported(profile, format.name);
         if (format.is_binary)
-            text = joined_words(DecodedPprof(text).strings);
+            text = list_of(DecodedPprof(text).strings, SIZE_MAX);
         CHECK(text == valid_utf8(text));
         CHECK(text.find_first_of("\r\x1b") == std::string::npos);
         CHECK(text.find("\nfn=x") == std::string::npos);
@@ -141,20 +141,17 @@ TEST_CASE("hostile text stays text in every export") {
     CHECK(page_data(exported(profile, "html"))["functions"][1]["name"] == terminal_text(hostile));
 }
 
-TEST_CASE("a metric that does not add up is refused, or kept apart from the sums") {
+TEST_CASE("a metric that does not add up is kept apart from the sums") {
     ProfileBuilder builder;
     const MetricId calls = builder.metric({"calls"});
     const MetricId longest =
         builder.metric({"longest", "", Unit::nanoseconds, Metric::Fold::maximum});
     builder.row({"main", "f"}, {calls, longest}, {2, 30})
         .row({"main", "f"}, {calls, longest}, {1, 20});
-    CHECK_THROWS_AS(exported(builder.profile, "folded", longest), Error);
-    CHECK_THROWS_AS(exported(builder.profile, "speedscope", longest), Error);
-
-    const auto sample = DecodedPprof(exported(builder.profile, "pprof", longest)).samples.at(0);
+    const auto sample = DecodedPprof(exported(builder.profile, "pprof", calls)).samples.at(0);
     CHECK(sample.values == std::vector<int64_t>{0, 0, 0, 3});
     CHECK(sample.labels.find("longest")->second == "30");
-    const json data = page_data(exported(builder.profile, "html", longest));
+    const json data = page_data(exported(builder.profile, "html", calls));
     CHECK(data["extremes"][0]["values"] == json{0, 30});
     CHECK(data["metric"] == calls.index);
 }
