@@ -1,16 +1,12 @@
 // Time as the hooks keep it.
 #pragma once
 
-#include <cstdint>
+#include "runtime/api/cycle_clock.hpp"
 
 namespace prof::collector::calls {
 
 /// Times are in 1/256 ns, so that the cost of a hook can be taken off with no rounding bias.
 inline constexpr unsigned time_fraction_bits = 8;
-
-inline uint64_t read_cycles() {
-    return __builtin_ia32_rdtsc();
-}
 
 inline int64_t to_ns(int64_t time) {
     return time > 0 ? time >> time_fraction_bits : 0;

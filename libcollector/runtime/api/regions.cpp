@@ -1,9 +1,9 @@
 // Each thread's open regions.
 
 #include "runtime/api/api.hpp"
+#include "runtime/api/cycle_clock.hpp"
 #include "runtime/api/region_names.hpp"
 #include "sigsafe/arena.hpp"
-#include "sigsafe/time.hpp"
 
 namespace prof::collector {
 namespace {
@@ -26,6 +26,7 @@ struct RegionStack {
     std::atomic<uint32_t> recorded_count; ///< Of the open ones. Other threads read it.
     uint64_t depth;                       ///< May exceed `max_region_depth`.
     uint32_t annotations_end;
+    CycleClock clock;
     OpenRegion open[max_region_depth];
     char annotations[max_region_depth * max_annotation_bytes]; ///< A stack, like `open`.
 };
@@ -148,7 +149,7 @@ void api::region_begin(const char *name, size_t limit) {
         region.timer = hook.timer();
         if (region.timer != nullptr)
             region.timer->open_span(thread);
-        region.start_time = now();
+        region.start_time = stack->clock.read();
     }
     thread.labels = region.labels;
     stack->depth++;
@@ -171,7 +172,7 @@ void api::region_end() {
         region.name->add({.region = region.name->record->id,
                           .number = region.number,
                           .start_time = region.start_time,
-                          .end_time = now(),
+                          .end_time = stack->clock.read(),
                           .annotations = {stack->annotations + region.annotations_start,
                                           stack->annotations + stack->annotations_end},
                           .thread = thread,
