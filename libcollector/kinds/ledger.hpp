@@ -44,8 +44,6 @@ struct Ledger {
     format::RunningRecord *running; ///< Shows the reader the open wait, if the process is killed.
     uint64_t last_end;
     uint64_t coarse_cpu_at_start;
-    uint64_t thread_paused_at; ///< The recorded time, while the thread is known to be paused.
-    uint64_t thread_paused_ns;
 
     // Only for `--wall`.
     uint64_t cpu_ns, cpu_read_time; ///< The last reading of the thread's clock.
@@ -56,19 +54,7 @@ struct Ledger {
     bool is_current() const { return thread_id == thread->id && pid == session.pid; }
 
     /// A clock that stands still while the thread or its process is paused.
-    uint64_t recorded_time(uint64_t time) const {
-        return thread_paused_at != 0 ? thread_paused_at : time - paused_ns(time) - thread_paused_ns;
-    }
-
-    /// `recorded_time`, for the thread itself. It can only pause while it runs, so to look at each
-    /// sample and each wait is enough.
-    uint64_t own_time(uint64_t time) {
-        const uint64_t recorded = recorded_time(time);
-        if (!thread->paused && thread_paused_at != 0)
-            thread_paused_ns = time - paused_ns(time) - recorded;
-        thread_paused_at = thread->paused ? recorded : 0;
-        return recorded;
-    }
+    uint64_t recorded_time(uint64_t time) const { return time - paused_ns(*thread, time); }
 
     /// `cpu` is the part of `elapsed` that samples have already added to `wall`.
     void add(WaitRow to, uint64_t elapsed, uint64_t cpu) {
@@ -109,14 +95,14 @@ inline Ledger *current(ThreadState &thread) {
 /// Keeps the remainder fresh, in case the process is killed.
 inline void tick(ThreadState &thread, uintptr_t) {
     if (Ledger *ledger = current(thread); ledger != nullptr && ledger->since == 0)
-        ledger->update_remainder(ledger->own_time(now()));
+        ledger->update_remainder(ledger->recorded_time(now()));
 }
 
 inline void end_thread(ThreadState &thread) {
     Ledger *ledger = current(thread);
     if (ledger == nullptr)
         return;
-    const uint64_t recorded = ledger->own_time(now());
+    const uint64_t recorded = ledger->recorded_time(now());
     ledger->close_abandoned(recorded);
     ledger->update_remainder(recorded);
     ledger->thread_id = 0;
@@ -171,10 +157,9 @@ inline Ledger *make(ThreadState &thread) {
     ledger->since = 0;
     ledger->waited_ns = 0;
     ledger->cpu_read_time = 0;
-    ledger->thread_paused_at = ledger->thread_paused_ns = 0;
     const uint64_t time = now();
     ledger->first_time =
-        ledger->own_time(time) - (is_recording(thread) ? time - thread.record->start_time : 0);
+        ledger->recorded_time(time) - (is_recording(thread) ? time - thread.record->start_time : 0);
     ledger->remainder = records_wall() ? counters_for(thread, metric_set_id({&wall_metric, 1}), 1,
                                                       format::other_stack, 0)
                                        : nullptr;

@@ -49,7 +49,7 @@ public:
         if (hook.thread() == nullptr || !is_valid())
             return;
         Ledger &ledger = *ledger_;
-        const uint64_t time = now(), recorded = ledger.own_time(time);
+        const uint64_t time = now(), recorded = ledger.recorded_time(time);
         uint64_t since = 0;
         if (ledger.serial == serial_) {
             ledger.running->since = 0;
@@ -110,7 +110,7 @@ private:
 
     void open(ThreadState &thread, uint32_t labels) {
         Ledger &ledger = *ledger_;
-        const uint64_t time = now(), recorded = ledger.own_time(time);
+        const uint64_t time = now(), recorded = ledger.recorded_time(time);
         ledger.close_abandoned(recorded);
         if (records_wall()) {
             const uint64_t age = time - ledger.cpu_read_time;

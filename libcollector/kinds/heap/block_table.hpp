@@ -41,6 +41,10 @@ public:
         return true;
     }
 
+    void prefetch(uintptr_t address) const {
+        __builtin_prefetch(small_[address / 8 % 2].find(address / 16), 1);
+    }
+
     /// Removes and returns the block at `address`, if there is one.
     Block take(uintptr_t address) {
         uint32_t *small = small_[address / 8 % 2].find(address / 16);

@@ -124,7 +124,8 @@ HeapThread *heap_thread_of(ThreadState &thread) {
     return __builtin_expect(is_current, 1) ? heap : start_heap_thread(thread);
 }
 
-void note_allocation(const void *block, size_t size, const void *frame, uint64_t serial) {
+[[gnu::flatten]] void note_allocation(const void *block, size_t size, const void *frame,
+                                      uint64_t serial) {
     const Hook hook;
     const uintptr_t caller = static_cast<const uintptr_t *>(frame)[1];
     ThreadState *thread = hook.thread();
@@ -141,6 +142,7 @@ void note_allocation(const void *block, size_t size, const void *frame, uint64_t
     heap->last_block = nullptr;
     if (!is_recording(*thread))
         return;
+    live_blocks.prefetch(reinterpret_cast<uintptr_t>(block));
     const uint32_t labels = is_kept_by_runtime(caller, size, heap->purpose)
                                 ? label_id(thread->labels, "owner", "runtime")
                                 : thread->labels;
@@ -171,6 +173,8 @@ void note_detached_free(const void *address, Block block) {
 }
 
 [[gnu::flatten]] void note_free(const void *block) {
+    // So that the allocator's cache miss, on the block's header, overlaps the table's.
+    __builtin_prefetch(static_cast<const char *>(block) - sizeof(size_t), 1);
     note_detached_free(block, detach_block(block));
 }
 
