@@ -44,9 +44,12 @@ class HeapTest(ProfTest):
     def test_counts_the_malloc_family_exactly(self):
         report = self.scenario("family")
         self.assert_own(report, FAMILY)
-        self.assertEqual(heap_values(report["totals"]), tuple(map(sum, zip(*FAMILY.values()))))
+        self.assertEqual(
+            heap_values(report["totals"]), tuple(map(sum, zip(*FAMILY.values(), strict=True)))
+        )
         self.assertEqual(report["quality"]["lost_events"], 0)
         self.assertNotIn("heap-unseen", warning_codes(report))
+        self.assertEqual(report["totals"]["leaked_blocks"], 8)
 
     def test_a_program_that_never_allocates_has_the_metrics(self):
         report = self.scenario("nothing")

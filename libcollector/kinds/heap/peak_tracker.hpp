@@ -21,7 +21,14 @@
 namespace prof::collector {
 
 /// Where a site's values are, in the order of the heap's metrics.
-enum HeapValue { allocation_count, allocated_bytes, peak_bytes, live_bytes, temporary_count };
+enum HeapValue {
+    allocation_count,
+    allocated_bytes,
+    peak_bytes,
+    live_bytes,
+    temporary_count,
+    live_count
+};
 
 /// One thread's allocations from one stack.
 struct alignas(64) Site {
@@ -51,7 +58,7 @@ public:
     }
 
     void allocate(Account &account, Site &site, int64_t bytes) {
-        change(account, site, bytes);
+        change(account, site, bytes, 1);
         for (bool was_measured = false;;) {
             const uint64_t state = state_;
             if (mode_of(state) == measured) {
@@ -79,7 +86,7 @@ public:
             else
                 ended_rise |= end_rise(state);
         }
-        change(account, site, -bytes);
+        change(account, site, -bytes, -1);
         credit_of(account, state) += bytes;
         list(site);
         return ended_rise;
@@ -139,13 +146,14 @@ private:
         return account.credit;
     }
 
-    void change(const Account &account, Site &site, int64_t bytes) {
+    void change(const Account &account, Site &site, int64_t bytes, int64_t blocks) {
         std::atomic<int64_t> &stripe = stripes_[account.stripe].bytes;
         if (account.stripe < private_stripes)
             stripe.store(stripe.load(std::memory_order_relaxed) + bytes, std::memory_order_relaxed);
         else
             stripe += bytes;
         catch_up(site);
+        __atomic_fetch_add(&site.values[live_count], blocks, __ATOMIC_RELAXED);
         // Also the fence that publishes the stripe before the state is read again.
         __atomic_fetch_add(&site.values[live_bytes], bytes, __ATOMIC_SEQ_CST);
     }

@@ -17,6 +17,7 @@ constexpr format::MetricDescription heap_metrics[] = {
     {"leaked", "Bytes live at the end", Unit::bytes, Fold::sum, 1, 0},
     {"temporary", "Blocks freed before their thread's next allocation", Unit::count, Fold::sum, 1,
      0},
+    {"leaked_blocks", "Blocks live at the end", Unit::count, Fold::sum, 1, 0},
 };
 
 BlockTable live_blocks;

@@ -12,7 +12,7 @@ using namespace prof::collector;
 namespace {
 
 struct TrackedSite {
-    int64_t values[5] = {};
+    int64_t values[6] = {};
     Site site{.values = values};
 };
 
