@@ -2,6 +2,7 @@
 
 #include "sigsafe/arena.hpp"
 #include "sigsafe/kernel.hpp"
+#include "sigsafe/session.hpp"
 #include "sigsafe/text.hpp"
 
 #include <climits>
@@ -49,9 +50,16 @@ bool read_absolute_path(const char *name, const unwind::Image &image, char *path
     if (read_mapped_path(image, path))
         return true;
     // Unlike /proc/self, this still works when the main thread has ended.
-    if (name[0] == '\0')
-        return read_link_into("/proc/thread-self/exe", path);
-    const long bytes = name[0] == '/' ? 0 : kernel::call(SYS_getcwd, path, PATH_MAX - 1);
+    if (name[0] == '\0' && read_link_into("/proc/thread-self/exe", path))
+        return true;
+    // The process may have shut itself into a root without /proc.
+    if (name[0] == '\0' && session.process != nullptr)
+        name = format::tail<char>(session.process);
+    if (name[0] == '/') {
+        copy_text(path, name, PATH_MAX);
+        return true;
+    }
+    const long bytes = name[0] != '\0' ? kernel::call(SYS_getcwd, path, PATH_MAX - 1) : 0;
     if (bytes <= 0)
         return false;
     path[bytes - 1] = '/';

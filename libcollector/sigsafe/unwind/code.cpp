@@ -68,6 +68,13 @@ bool CodeAround::is_goroutine_exit() const {
     return matches(-1, "\x90\xe8") && matches(5, "\x90\xcc");
 }
 
+bool CodeAround::returns_to_goroutine() const {
+    // asmcgocall: call *%rax; mov n(%rsp), %rdi; mov 8(%rdi), %rsi
+    // systemstack: call *%rdi; mov %fs:g, %rax
+    return (matches(-2, "\xff\xd0\x48\x8b\x7c\x24") && matches(5, "\x48\x8b\x77\x08")) ||
+           matches(-2, "\xff\xd7\x64\x48\x8b\x04\x25");
+}
+
 bool CodeAround::has_no_frame() const {
     // ret; ret $n; push %rbp and mov %rsp, %rbp
     const int first = first_instruction();

@@ -21,6 +21,8 @@ public:
     bool is_in_context_start() const;
     /// Where the first function of a goroutine returns.
     bool is_goroutine_exit() const;
+    /// Where Go comes back from work that it did on the thread's stack for a goroutine.
+    bool returns_to_goroutine() const;
 
     /// About to push the frame pointer, or to return: the return address is on top of the stack.
     bool has_no_frame() const;

@@ -14,10 +14,16 @@ bool Walker::step_without_frame(uintptr_t words_pushed, Evidence evidence) {
 bool Walker::step_by_frame_pointer() {
     const uintptr_t frame = here.fp;
     Position caller{0, frame + 2 * word_bytes, 0};
-    if (frame < here.sp || frame % word_bytes != 0 ||
-        (memory.is_on_thread_stack(here.sp) && !memory.is_on_thread_stack(frame)) ||
+    const bool is_on_this_stack = frame >= here.sp && (!memory.is_on_thread_stack(here.sp) ||
+                                                       memory.is_on_thread_stack(frame));
+    if (frame % word_bytes != 0 ||
+        (!is_on_this_stack && (site.step() != Step::no_table ||
+                               !CodeAround(here.pc, sites.code_memory).returns_to_goroutine())) ||
         !memory.read(frame, caller.fp) || !memory.read(frame + word_bytes, caller.pc) ||
         memory.is_on_thread_stack(caller.pc))
+        return false;
+    // Under the frame pointer method, the register may hold anything, even inside `dlclose`.
+    if (site.step() != Step::no_table && !sites.code_memory.can_read(caller.pc - 1, 1))
         return false;
     constexpr uintptr_t largest_likely_frame = 1 << 20;
     const bool goes_on =

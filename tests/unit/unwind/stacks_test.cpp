@@ -179,6 +179,18 @@ TEST_CASE_FIXTURE(Unwinding, "an interpreter may push return addresses that foll
     CHECK(format::module_of(stack.frames[1]) == 0);
 }
 
+TEST_CASE_FIXTURE(Unwinding, "only Go's own switch leads a frame pointer down to a goroutine") {
+    GuardedPages page(4096);
+    // asmcgocall's call and what follows it, then goexit.
+    const uintptr_t code = page.install({0xff, 0xd0, 0x48, 0x8b, 0x7c, 0x24, 8, 0x48, 0x8b, 0x77, 8,
+                                         0x90, 0xe8, 0, 0, 0, 0, 0x90, 0xcc});
+    uintptr_t words[5] = {0, code + 12, 0, code + 2, 0};
+    const Stack stack = walk_from(address(leaf_of_8), address(words + 3), address(words));
+    CHECK(stack.addresses() == Addresses{address(leaf_of_8), code + 1, code + 11});
+    CHECK(stack.walk.end == WalkEnd::root);
+    CHECK(walk_from(code + 4, address(words + 4), address(words)).walk.end == WalkEnd::no_rule);
+}
+
 TEST_CASE_FIXTURE(Unwinding, "random registers and stacks never fault") {
     GuardedPages pages(8192);
     const Addresses real = check_against_libgcc().addresses();
