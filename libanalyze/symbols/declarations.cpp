@@ -1,6 +1,7 @@
 #include "symbols/declarations.hpp"
 
 #include "symbols/dwarf_index.hpp"
+#include "symbols/line_header.hpp"
 #include "symbols/mangling.hpp"
 #include "symbols/names.hpp"
 #include "symbols/paths.hpp"
@@ -50,16 +51,17 @@ std::string name_of_unnamed_type(Dwarf_Die type, std::string_view member) {
 } // namespace
 
 std::string_view Declarations::file_of(Dwarf_Die unit, uint64_t index) {
-    Dwarf_Files *files = nullptr;
-    const char *name = dwarf_getsrcfiles(&unit, &files, nullptr) == 0
-                           ? dwarf_filesrc(files, index, nullptr, nullptr)
-                           : nullptr;
-    if (!name)
+    const auto [found, is_new] = file_tables_.try_emplace(unit.addr);
+    FileTable &table = found->second;
+    if (is_new) {
+        table.listed = source_files_of(unit);
+        table.whole.resize(table.listed.size());
+    }
+    if (index >= table.listed.size() || table.listed[index].empty())
         return {};
-    const auto [found, is_new] = paths_.try_emplace(name);
-    if (is_new)
-        found->second = source_path(name, text_attribute(unit, DW_AT_comp_dir));
-    return found->second;
+    if (table.whole[index].empty())
+        table.whole[index] = source_path(table.listed[index], text_attribute(unit, DW_AT_comp_dir));
+    return table.whole[index];
 }
 
 /// `dwarf_decl_file` aborts on GCC's split DWARF, and overlooks file 0 of DWARF 5.
@@ -68,10 +70,7 @@ std::string_view Declarations::file_attribute(Dwarf_Die entry, unsigned name) {
     Dwarf_Word index = 0;
     if (dwarf_formudata(dwarf_attr_integrate(&entry, name, &attribute), &index) != 0)
         return {};
-    Dwarf_Die unit{};
-    Dwarf_Half version = 0;
-    dwarf_cu_die(attribute.cu, &unit, &version, nullptr, nullptr, nullptr, nullptr, nullptr);
-    return index == 0 && version < 5 ? std::string_view() : file_of(unit, index);
+    return file_of(unit_of(attribute.cu), index);
 }
 
 Declaration Declarations::read(Dwarf_Die entry) {

@@ -29,10 +29,14 @@ public:
     std::string_view file_of(Dwarf_Die unit, uint64_t index);
 
 private:
+    struct FileTable {
+        std::vector<std::string> listed, whole; ///< The second is filled as needed.
+    };
+
     std::vector<Dwarf_Die> enclosing_entries(Dwarf_Die entry);
     std::string qualified_name(Dwarf_Die origin, int depth = 0);
 
-    std::unordered_map<const char *, std::string> paths_;
+    std::unordered_map<const void *, FileTable> file_tables_;
     std::unordered_map<const void *, std::vector<Dwarf_Die>> children_;
 };
 

@@ -2,29 +2,11 @@
 
 #include <dwarf.h>
 
-#include <cstring>
 #include <optional>
 #include <unordered_set>
 
 namespace prof {
 namespace {
-
-/// Through libelf, because libdw may have inflated it.
-std::string_view line_section_of(Dwarf *dwarf) {
-    Elf *file = dwarf_getelf(dwarf);
-    size_t names = 0;
-    elf_getshdrstrndx(file, &names);
-    for (Elf_Scn *section = nullptr; (section = elf_nextscn(file, section));) {
-        GElf_Shdr header;
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(file, names, header.sh_name) : nullptr;
-        if (!name || (strcmp(name, ".debug_line") != 0 && strcmp(name, ".zdebug_line") != 0))
-            continue;
-        if (const Elf_Data *data = elf_getdata(section, nullptr); data && data->d_buf)
-            return {static_cast<const char *>(data->d_buf), data->d_size};
-    }
-    return {};
-}
 
 template <class Visit>
 void for_each_range(Dwarf_Die &entry, Visit visit) {
@@ -75,7 +57,7 @@ Dwarf_Die origin_of(Dwarf_Die entry) {
     return entry;
 }
 
-DwarfIndex::DwarfIndex(Dwarf *dwarf) : dwarf_(dwarf), line_section_(line_section_of(dwarf)) {
+DwarfIndex::DwarfIndex(Dwarf *dwarf) : dwarf_(dwarf) {
     Dwarf_Aranges *listed = nullptr;
     size_t count = 0;
     if (dwarf_getaranges(dwarf, &listed, &count) != 0)
@@ -127,9 +109,7 @@ DwarfIndex::Unit *DwarfIndex::unit_at(uint64_t address) {
     }
     Unit &unit = units_[range->value] = {entry, is_split && split.addr ? split : entry};
     index_functions(unit, false);
-    if (const uint64_t offset = number_attribute(entry, DW_AT_stmt_list);
-        dwarf_hasattr(&entry, DW_AT_stmt_list) && offset < line_section_.size())
-        unit.lines = LineTable(line_section_.substr(offset));
+    unit.lines = LineTable(line_program_of(entry));
     return &unit;
 }
 

@@ -57,7 +57,6 @@ private:
     const Body &body_of(Dwarf_Die function);
 
     Dwarf *dwarf_;
-    std::string_view line_section_;
     RangeIndex<Dwarf_Off> unit_offsets_;
     bool has_all_units_ = false;
     std::unordered_map<Dwarf_Off, Unit> units_;

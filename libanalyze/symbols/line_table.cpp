@@ -1,68 +1,11 @@
 #include "symbols/line_table.hpp"
 
-#include "symbols/elf_file.hpp"
-
 #include <dwarf.h>
 
 #include <algorithm>
 
 namespace prof {
 namespace {
-
-/// Reads zeros past the end.
-struct LineReader {
-    std::string_view rest;
-
-    std::string_view take(uint64_t size) {
-        const std::string_view taken = rest.substr(0, size);
-        rest.remove_prefix(taken.size());
-        return taken;
-    }
-
-    template <class Number>
-    Number fixed() {
-        return read_plain<Number>(take(sizeof(Number)));
-    }
-
-    uint64_t varying(bool is_signed = false) {
-        uint64_t value = 0;
-        for (unsigned shift = 0; shift < 64;) {
-            const auto byte = fixed<uint8_t>();
-            value |= uint64_t(byte & 0x7f) << shift;
-            shift += 7;
-            if (!(byte & 0x80))
-                return is_signed && (byte & 0x40) && shift < 64 ? value | UINT64_MAX << shift
-                                                                : value;
-        }
-        return value;
-    }
-};
-
-struct LineProgram {
-    uint8_t address_step = 0, line_range = 0, first_special = 0;
-    int8_t line_base = 0;
-    std::string_view operand_counts;
-    LineReader code;
-};
-
-LineProgram read_line_header(std::string_view bytes) {
-    LineReader unit{bytes};
-    const auto short_length = unit.fixed<uint32_t>();
-    const bool is_wide = short_length == UINT32_MAX;
-    unit.rest = unit.take(is_wide ? unit.fixed<uint64_t>() : short_length);
-    const auto version = unit.fixed<uint16_t>();
-    unit.take(version >= 5 ? 2 : 0); // The sizes of an address and a segment.
-    LineReader header{unit.take(is_wide ? unit.fixed<uint64_t>() : unit.fixed<uint32_t>())};
-
-    LineProgram program{.code = unit};
-    program.address_step = header.fixed<uint8_t>();
-    header.take(version >= 4 ? 2 : 1); // Operations per instruction, and the default of is_stmt.
-    program.line_base = header.fixed<int8_t>();
-    program.line_range = header.fixed<uint8_t>();
-    program.first_special = header.fixed<uint8_t>();
-    program.operand_counts = header.rest;
-    return program;
-}
 
 /// Runs one instruction. Returns whether it completes a row.
 bool step_line_program(LineProgram &program, LineTable::Row &row) {
@@ -109,9 +52,9 @@ bool step_line_program(LineProgram &program, LineTable::Row &row) {
 
 } // namespace
 
-LineTable::LineTable(std::string_view bytes) {
-    LineProgram program = read_line_header(bytes);
+LineTable::LineTable(LineProgram program) {
     std::vector<Row> read;
+    read.reserve(program.code.rest.size() / 4);
     struct Sequence {
         size_t first, end;
     };

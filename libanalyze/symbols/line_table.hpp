@@ -2,9 +2,7 @@
 // that the linker discarded, which start at address 0, would mix with those of real code.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
-#include <vector>
+#include "symbols/line_header.hpp"
 
 namespace prof {
 
@@ -23,8 +21,8 @@ public:
     };
 
     LineTable() = default;
-    /// `bytes` is `.debug_line` from the program's header on. Keeps what is whole of a damaged one.
-    explicit LineTable(std::string_view bytes);
+    /// Keeps the whole sequences of a damaged program.
+    explicit LineTable(LineProgram program);
 
     /// The row that covers an address; null if none does.
     const Row *find(uint64_t address) const;
