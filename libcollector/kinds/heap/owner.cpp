@@ -2,9 +2,10 @@
 
 #include "kinds/heap/allocator.hpp"
 #include "runtime/kind.hpp"
+#include "sigsafe/text.hpp"
 
+#include <algorithm>
 #include <cstdarg>
-#include <cstring>
 #include <gnu/libc-version.h>
 #include <link.h>
 #include <netdb.h>
@@ -43,12 +44,18 @@ auto call_for(Purpose purpose, Call call) {
 } // namespace
 
 bool Segment::is_of(const char *library) const {
-    return strstr(path, library) != nullptr;
+    const char *end = path + text_length(path);
+    return std::search(path, end, library, library + text_length(library)) != end;
 }
 
 Segment segment_at(uintptr_t address) {
+    // By version, to pass over a sanitizer's, which may be the very caller and not yet work.
+    static decltype(&dl_iterate_phdr) for_each_object;
+    if (for_each_object == nullptr)
+        for_each_object = reinterpret_cast<decltype(for_each_object)>(
+            dlvsym(RTLD_NEXT, "dl_iterate_phdr", "GLIBC_2.2.5"));
     Segment found{{address, 0}, ""};
-    dl_iterate_phdr(
+    for_each_object(
         [](dl_phdr_info *object, size_t, void *context) {
             auto &segment = *static_cast<Segment *>(context);
             for (int i = 0; i < object->dlpi_phnum; i++) {
