@@ -1,7 +1,9 @@
 #include "experiment/system.hpp"
+#include "format/pause_clocks.hpp"
 #include "launch/destination.hpp"
 #include "launch/facts.hpp"
 #include "launch/libraries.hpp"
+#include "launch/messages.hpp"
 #include "launch/perf_events.hpp"
 #include "launch/supervise.hpp"
 #include "launch/target.hpp"
@@ -50,8 +52,23 @@ public:
           held_event_(choose_clock(request_, facts_.warnings)), signals_(request_.settings) {}
 
     int run() {
-        if (request_.dry_run)
+        if (request_.dry_run) {
+            print_plan(request_, facts_, destination_.path(), libraries_);
             return 0;
+        }
+        int status = 0;
+        try {
+            status = run_all();
+        } catch (const Error &) {
+            finalize(); // The earlier runs.
+            throw;
+        }
+        return finalize() || status != 0 ? status : cannot_run_status;
+    }
+
+private:
+    /// Returns the first status that is not 0.
+    int run_all() {
         const off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
         int status = 0;
         for (uint32_t run = 0; run < request_.runs && !signals_.was_interrupted(); run++) {
@@ -63,7 +80,21 @@ public:
         return status;
     }
 
-private:
+    /// False if a target was not recorded at all.
+    bool finalize() {
+        if (folders_.empty())
+            return false;
+        signals_.release_keyboard();
+        ProgressBar bar;
+        const bool shows_progress = !request_.quiet && !job_.rank;
+        const experiment::Finalized result = experiment::finalize_launches(
+            folders_, request_.archive, shows_progress ? bar.callback() : Progress{});
+        bar.clear();
+        if (!request_.quiet || result.is_empty)
+            print_closing(result, facts_, destination_.path(), folders_.size());
+        return !result.is_empty;
+    }
+
     int run_once(uint32_t run) {
         const std::string folder = destination_.add_launch(run);
         const std::string path = folder + experiment::raw_file;
@@ -76,6 +107,7 @@ private:
                 recording.emplace(path, request_.settings, facts_).header();
             header.shared.outside_window = facts_.window_start > 0;
             header.settings.start_time = static_cast<uint64_t>(experiment::clock_ns());
+            format::update_pause_clocks(header.shared, header.settings.start_time);
             pid = start_target(target_, {path.c_str(), libraries_.c_str(), request_.paused, true},
                                signals_);
         } catch (const Error &) {
@@ -107,7 +139,7 @@ int run_collect(const Arguments &arguments) {
     try {
         return request ? Collection(std::move(*request)).run() : 0;
     } catch (const TargetError &error) {
-        std::fputs(fmt::format("prof collect: {}\n", error.what()).c_str(), stderr);
+        print_message(fmt::format("prof collect: {}", error.what()));
         return error.status;
     }
 }

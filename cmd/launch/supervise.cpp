@@ -1,6 +1,7 @@
 #include "launch/supervise.hpp"
 
 #include "experiment/system.hpp"
+#include "format/pause_clocks.hpp"
 #include "format/signal_echo.hpp"
 #include "launch/usage.hpp"
 
@@ -66,6 +67,7 @@ private:
         const int64_t opens = request_.window.start.value_or(0);
         const int64_t closes = request_.window.end.value_or(never);
         std::atomic_ref(shared_.outside_window).store(now < opens || now >= closes);
+        format::update_pause_clocks(shared_, static_cast<uint64_t>(start_ + now));
         if (now >= next_tick_) {
             signals_.summon_witness();
             recording_.keep_room();

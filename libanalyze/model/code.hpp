@@ -77,7 +77,8 @@ inline constexpr char unsampled[] = "<unsampled>"; ///< CPU time that no sample 
 inline constexpr char truncated[] = "<truncated>"; ///< The unknown callers of a broken walk.
 inline constexpr char elided[] = "<elided>";       ///< The middle of a very deep stack.
 inline constexpr char collector[] = "<collector>";
-inline constexpr char lost[] = "<lost>";   ///< Its stack could not be stored.
+inline constexpr char generated[] = "<generated>"; ///< Code outside every module, with no name.
+inline constexpr char lost[] = "<lost>";           ///< Its stack could not be stored.
 inline constexpr char other[] = "<other>"; ///< The rest of a total, such as unexplained waiting.
 } // namespace stand_in
 

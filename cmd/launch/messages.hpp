@@ -1,0 +1,18 @@
+// What the launcher tells the user, all on standard error.
+#pragma once
+
+#include "experiment/launcher_records.hpp"
+#include "launch/request.hpp"
+
+namespace prof::launch {
+
+/// One line that a terminal only prints. A closed stream is no error.
+void print_message(std::string_view text);
+
+void print_plan(const Request &request, const experiment::LaunchFacts &facts,
+                const std::string &experiment, const std::string &libraries);
+
+void print_closing(const experiment::Finalized &result, const experiment::LaunchFacts &facts,
+                   const std::string &experiment, size_t runs);
+
+} // namespace prof::launch

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "model/key_index.hpp"
+#include "model/profile.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace prof::experiment {
+
+/// Adds rows to a table. Unless it keeps times, rows of one stack and context become one.
+class TableBuilder {
+public:
+    TableBuilder(const Profile &profile, std::vector<MetricId> metrics, bool keeps_times)
+        : keeps_times_(keeps_times) {
+        for (const MetricId metric : metrics)
+            folds_.push_back(profile.metrics[metric].fold);
+        table_.values.resize(metrics.size());
+        table_.metrics = std::move(metrics);
+    }
+
+    bool keeps_times() const { return keeps_times_; }
+
+    /// `values` has one for each metric. A row of zeros is dropped.
+    void add(StackId stack, ContextId context, int64_t time, std::span<const int64_t> values) {
+        if (std::ranges::all_of(values, [](int64_t value) { return value == 0; }))
+            return;
+        const size_t row =
+            keeps_times_ ? table_.size() : first_row_ + rows_.number(stack.index, context.index);
+        if (row < table_.size()) {
+            for (size_t i = 0; i < values.size(); i++)
+                fold(folds_[i], table_.values[i][row], values[i]);
+            return;
+        }
+        table_.stacks.push_back(stack);
+        table_.contexts.push_back(context);
+        if (keeps_times_)
+            table_.times.push_back(time);
+        for (size_t i = 0; i < values.size(); i++)
+            table_.values[i].push_back(values[i]);
+    }
+
+    /// No later row has the context of an earlier one, so those need not be looked up again.
+    void close_contexts() {
+        rows_ = {};
+        first_row_ = table_.size();
+    }
+
+    Table take_table() { return std::move(table_); }
+
+private:
+    static void fold(Metric::Fold how, int64_t &into, int64_t value) {
+        if (how == Metric::Fold::sum)
+            __builtin_add_overflow(into, value, &into);
+        else if (value != 0 && (into == 0 || (how == Metric::Fold::minimum) == (value < into)))
+            into = value;
+    }
+
+    Table table_;
+    std::vector<Metric::Fold> folds_;
+    bool keeps_times_;
+    KeyIndex rows_;
+    size_t first_row_ = 0;
+};
+
+} // namespace prof::experiment
