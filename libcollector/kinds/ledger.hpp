@@ -4,7 +4,7 @@
 // thread. Its times are those of `recorded_time`.
 #pragma once
 
-#include "runtime/kind.hpp"
+#include "kinds/hook_work.hpp"
 #include "sigsafe/arena.hpp"
 #include "sigsafe/kernel.hpp"
 #include "sigsafe/log.hpp"
@@ -34,7 +34,7 @@ struct Ledger {
     Ledger *next;
     ThreadState *thread;
     std::atomic<uint32_t> thread_id; ///< 0 once the thread has ended.
-    uint32_t pid;
+    uint64_t image;
 
     /// When the open wait was last added to its row; 0 if none is open. Whoever changes it accounts
     /// for the time, which at the end of an image is another thread.
@@ -51,7 +51,7 @@ struct Ledger {
     std::atomic<uint64_t> waited_ns;
     int64_t *remainder;
 
-    bool is_current() const { return thread_id == thread->id && pid == session.pid; }
+    bool is_current() const { return thread_id == thread->id && image == image_key(); }
 
     /// A clock that stands still while the thread or its process is paused.
     uint64_t recorded_time(uint64_t time) const { return time - paused_ns(*thread, time); }
@@ -163,7 +163,7 @@ inline Ledger *make(ThreadState &thread) {
     ledger->remainder = records_wall() ? counters_for(thread, metric_set_id({&wall_metric, 1}), 1,
                                                       format::other_stack, 0)
                                        : nullptr;
-    ledger->pid = session.pid;
+    ledger->image = image_key();
     ledger->thread_id = thread.id;
     return ledger;
 }

@@ -40,8 +40,9 @@ public:
     /// Before `end`, where only the result tells what the call was for.
     [[gnu::noinline]] void relabel(Subject subject) {
         const Hook hook;
-        if (hook.thread() != nullptr && is_valid())
-            find_row(*hook.thread(), subject.labels(*hook.thread(), subject.which));
+        if (ThreadState *thread = hook.thread(); thread != nullptr && is_valid())
+            with_stack_room(*thread,
+                            [&] { find_row(*thread, subject.labels(*thread, subject.which)); });
     }
 
     [[gnu::noinline]] void end() {
@@ -75,7 +76,7 @@ private:
     static constexpr uint64_t shortest_block_ns = 2'000, cpu_reading_lasts_ns = 30'000;
 
     /// A fork child may return from a call that its parent began.
-    bool is_valid() const { return ledger_ != nullptr && is_active() && pid_ == session.pid; }
+    bool is_valid() const { return ledger_ != nullptr && is_active() && image_ == image_key(); }
 
     uint64_t read_cpu(uint64_t time) {
         ledger_->cpu_read_time = time;
@@ -91,10 +92,17 @@ private:
 
     [[gnu::noinline]] void begin(WaitMetrics metrics, Subject subject, const void *frame) {
         const Hook hook;
-        Ledger *ledger = hook.thread() != nullptr ? ledger_of(*hook.thread()) : nullptr;
+        if (ThreadState *thread = hook.thread())
+            with_stack_room(*thread, [&] { begin(*thread, metrics, subject, frame); });
+        else
+            warn_of_loss();
+    }
+
+    [[gnu::noinline]] void begin(ThreadState &thread, WaitMetrics metrics, Subject subject,
+                                 const void *frame) {
+        Ledger *ledger = ledger_of(thread);
         if (ledger == nullptr)
             return warn_of_loss();
-        ThreadState &thread = *hook.thread();
         metric_set_ = metric_set_id(metrics);
         row_.count = static_cast<uint32_t>(metrics.size());
         stack_ = callers_stack_id(thread, frame);
@@ -103,7 +111,7 @@ private:
         if (!find_row(thread, labels))
             return warn_of_loss();
         ledger_ = ledger;
-        pid_ = session.pid;
+        image_ = image_key();
         is_counted_ = is_recording(thread);
         open(thread, labels);
     }
@@ -140,8 +148,8 @@ private:
 
     Ledger *ledger_ = nullptr; ///< Null if the call is not being timed.
     WaitRow row_{};
-    uint64_t serial_ = 0, cpu_at_start_ = 0;
-    uint32_t metric_set_ = 0, stack_ = 0, pid_ = 0;
+    uint64_t image_ = 0, serial_ = 0, cpu_at_start_ = 0;
+    uint32_t metric_set_ = 0, stack_ = 0;
     bool is_counted_ = false;
 };
 

@@ -126,6 +126,20 @@ class HeapTest(ProfTest):
         plugin = build("programs/heap_new.cpp", "-DOWN_NEW", "-shared", "-fPIC")
         self.assertIn("heap-unseen", warning_codes(self.record(host, plugin)))
 
+    def test_hooks_need_under_a_kilobyte_of_stack(self):
+        report = self.record("--wall", build("programs/heap_cramped.c", "-pthread", "-Wl,-z,now"))
+        own = row(report, "cramped_calls")["self"]
+        self.assertEqual((own["allocated"], own["write_bytes"], own["lock_waits"]), (100, 1, 1))
+
+    def test_under_sanitizers(self):
+        for sanitizer in ("address", "thread"):
+            with self.subTest(sanitizer):
+                program = build("programs/heap_family.c", "-pthread", f"-fsanitize={sanitizer}")
+                if run([program], status=None).returncode != 0:
+                    self.skipTest(f"the {sanitizer} sanitizer does not work on this kernel")
+                report = self.record("--wall", program, "threads")
+                self.assertEqual(row(report, "fill_and_swap")["self"]["allocations"], 20_000)
+
     def test_the_experiment_does_not_grow_with_the_allocations(self):
         self.record("-p", "off", build("workloads/allocations.c"), 500_000)
         size = sum(path.stat().st_size for path in (self.work / "exp").rglob("*"))

@@ -1,6 +1,6 @@
 #include "kinds/heap/recorder.hpp"
 
-#include "runtime/kind.hpp"
+#include "kinds/hook_work.hpp"
 #include "sigsafe/rows.hpp"
 #include "sigsafe/warnings.hpp"
 
@@ -92,12 +92,44 @@ inline bool add_block(HeapThread &heap, const void *address, Block block) {
     }
     auto *heap = static_cast<HeapThread *>(slot);
     // An account passes from thread to thread, so that there are no more than ran at once.
-    *heap = {.account = heap->pid == session.pid ? heap->account : peak_tracker.enroll(),
+    *heap = {.account = heap->image == image_key() ? heap->account : peak_tracker.enroll(),
              .serial = heap->serial,
              .thread_id = thread.id,
-             .pid = session.pid,
+             .image = image_key(),
              .metric_set = metric_set_id(heap_metrics)};
     return heap;
+}
+
+uintptr_t caller_of(const void *frame) {
+    return static_cast<const uintptr_t *>(frame)[1];
+}
+
+[[gnu::flatten, gnu::noinline]] void count_allocation(ThreadState &thread, const void *block,
+                                                      size_t size, const void *frame,
+                                                      uint64_t serial) {
+    HeapThread *heap = heap_thread_of(thread);
+    if (heap == nullptr)
+        return warn_of_lost_block();
+    if (serial != no_inner_call && heap->serial != serial && heap->last_block == block)
+        return;
+    heap->serial++;
+    heap->last_block = nullptr;
+    if (!is_recording(thread))
+        return;
+    live_blocks.prefetch(reinterpret_cast<uintptr_t>(block));
+    const uint32_t labels = is_kept_by_runtime(caller_of(frame), size, heap->purpose)
+                                ? label_id(thread.labels, "owner", "runtime")
+                                : thread.labels;
+    if (!add_block(*heap, block, {find_site(thread, *heap, frame, labels), size}))
+        warn_of_lost_block();
+}
+
+void count_free(HeapThread *heap, const void *address, Block block) {
+    if (heap != nullptr && heap->last_block == address && heap->last_site == block.site) {
+        heap->last_block = nullptr;
+        sites.find(block.site)->values[temporary_count]++;
+    }
+    release_block(heap, block);
 }
 
 constexpr KindCallbacks heap_callbacks = {
@@ -121,34 +153,16 @@ constexpr KindCallbacks heap_callbacks = {
 HeapThread *heap_thread_of(ThreadState &thread) {
     auto *heap = static_cast<HeapThread *>(thread.slot(Slot::heap));
     const bool is_current =
-        heap != nullptr && heap->thread_id == thread.id && heap->pid == session.pid;
+        heap != nullptr && heap->thread_id == thread.id && heap->image == image_key();
     return __builtin_expect(is_current, 1) ? heap : start_heap_thread(thread);
 }
 
-[[gnu::flatten]] void note_allocation(const void *block, size_t size, const void *frame,
-                                      uint64_t serial) {
+void note_allocation(const void *block, size_t size, const void *frame, uint64_t serial) {
     const Hook hook;
-    const uintptr_t caller = static_cast<const uintptr_t *>(frame)[1];
-    ThreadState *thread = hook.thread();
-    HeapThread *heap = thread != nullptr ? heap_thread_of(*thread) : nullptr;
-    if (heap == nullptr) {
-        // What libc allocates inside a hook, it allocates for the collector.
-        if (is_active() && !is_in_libc_or_loader(caller))
-            warn_of_lost_block();
-        return;
-    }
-    if (serial != no_inner_call && heap->serial != serial && heap->last_block == block)
-        return;
-    heap->serial++;
-    heap->last_block = nullptr;
-    if (!is_recording(*thread))
-        return;
-    live_blocks.prefetch(reinterpret_cast<uintptr_t>(block));
-    const uint32_t labels = is_kept_by_runtime(caller, size, heap->purpose)
-                                ? label_id(thread->labels, "owner", "runtime")
-                                : thread->labels;
-    if (!add_block(*heap, block, {find_site(*thread, *heap, frame, labels), size}))
-        warn_of_lost_block();
+    if (ThreadState *thread = hook.thread())
+        with_stack_room(*thread, [=] { count_allocation(*thread, block, size, frame, serial); });
+    else if (is_active() && !is_in_libc_or_loader(caller_of(frame)))
+        warn_of_lost_block(); // What libc allocates inside a hook is for the collector.
 }
 
 Block detach_block(const void *address) {
@@ -165,12 +179,10 @@ void note_detached_free(const void *address, Block block) {
         return;
     // A free counts even where a hook cannot run, as in the last moments of a thread.
     const Hook hook;
-    HeapThread *heap = hook.thread() != nullptr ? heap_thread_of(*hook.thread()) : nullptr;
-    if (heap != nullptr && heap->last_block == address && heap->last_site == block.site) {
-        heap->last_block = nullptr;
-        sites.find(block.site)->values[temporary_count]++;
-    }
-    release_block(heap, block);
+    if (ThreadState *thread = hook.thread())
+        with_stack_room(*thread, [=] { count_free(heap_thread_of(*thread), address, block); });
+    else
+        count_free(nullptr, address, block);
 }
 
 [[gnu::flatten]] void note_free(const void *block) {

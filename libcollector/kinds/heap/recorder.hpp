@@ -15,7 +15,8 @@ struct alignas(64) HeapThread {
     const void *last_block; ///< Until it is freed or the thread allocates again.
     uint64_t serial;        ///< Counts allocations.
     uint32_t last_site;
-    uint32_t thread_id, pid;
+    uint32_t thread_id;
+    uint64_t image;
     uint32_t metric_set;
     Purpose purpose;
 };
