@@ -131,9 +131,12 @@ std::string demangle_fortran(std::string_view symbol) {
 bool is_rust_symbol(std::string_view symbol) {
     if (symbol.starts_with("_R"))
         return symbol.size() > 4 && std::string_view("NIMXY").find(symbol[2]) != symbol.npos;
-    const size_t hash = symbol.starts_with("_ZN") ? symbol.rfind("17h") : symbol.npos;
-    return hash != symbol.npos && hash + 19 < symbol.size() && symbol[hash + 19] == 'E' &&
-           symbol.find_first_not_of("0123456789abcdef", hash + 3) == hash + 19;
+    // The older mangling is C++'s, with `17h` and a hash of 16 digits as its last name.
+    const size_t end = symbol.rfind('E');
+    return symbol.starts_with("_ZN") && end != symbol.npos && end > 19 &&
+           symbol.substr(end - 19).starts_with("17h") &&
+           symbol.find_first_not_of("0123456789abcdef", end - 16) == end &&
+           (end + 1 == symbol.size() || symbol[end + 1] == '.');
 }
 
 std::string canonical_symbol(std::string_view symbol) {

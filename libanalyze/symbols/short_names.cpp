@@ -217,13 +217,16 @@ void lengthen_names(const std::vector<Function *> &namesakes) {
     std::vector<Candidate> candidates;
     candidates.reserve(namesakes.size());
     std::unordered_map<std::string_view, Candidate *> by_full_name(namesakes.size());
-    Group distinct;
-    for (const Function *function : namesakes)
-        if (Candidate *&candidate = by_full_name[function->full_name]; !candidate)
+    Group distinct, of_each;
+    for (const Function *function : namesakes) {
+        Candidate *&candidate = by_full_name[function->full_name];
+        if (!candidate)
             distinct.push_back(candidate = &candidates.emplace_back(shortest_candidate(*function)));
+        of_each.push_back(candidate);
+    }
     tell_apart(distinct);
-    for (Function *function : namesakes)
-        function->name = by_full_name[function->full_name]->text;
+    for (size_t i = 0; i < namesakes.size(); i++)
+        namesakes[i]->name = of_each[i]->text;
 }
 
 } // namespace
