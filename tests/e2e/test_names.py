@@ -32,7 +32,7 @@ class NamesTest(ProfTest):
 
     def profile(self, *command, **keywords):
         self.collect(*command, **keywords)
-        return self.report("--functions", "--calltree", "--lines")
+        return self.report("--functions", "--calltree")
 
     def has_stack(self, report, ending):
         return any(path.endswith(" > " + ending) for path in stacks(report))
@@ -71,7 +71,7 @@ class Toolchains(NamesTest):
         self.assertCountEqual(helpers, [str(SOURCES / "main.cpp"), str(SOURCES / "other.cpp")])
         self.assertRegex("\n".join(stacks(report)), r"main > main::\{lambda.\d+\} > spin")
         self.assertEqual(row(report, "Grid<>::sum")["full_name"], "geometry::Grid<int>::sum(long)")
-        lines = {(each.get("file"), each.get("line")) for each in report["lines"]}
+        lines = {(each.get("file"), each.get("line")) for each in self.report("--lines")["lines"]}
         for file, label in (("spin.h", "spin"), ("main.cpp", "middle"), ("main.cpp", "sum")):
             self.assertIn((str(SOURCES / file), marked_line(file, label)), lines)
 
