@@ -105,6 +105,10 @@ std::string_view ElfFile::bytes_from(uint64_t address) const {
 }
 
 std::string ElfFile::build_id() const {
+    // libelf rejects the unpadded note that GNU ld writes for an ID of an odd length.
+    const std::string_view note = section_bytes(".note.gnu.build-id");
+    if (const auto header = read_plain<Elf64_Nhdr>(note); header.n_type == NT_GNU_BUILD_ID)
+        return hex_of_build_id(slice(note, sizeof header + sizeof "GNU", header.n_descsz));
     const void *id = nullptr;
     const ssize_t size = dwelf_elf_gnu_build_id(elf_, &id);
     return size > 0 ? hex_of_build_id({static_cast<const char *>(id), size_t(size)}) : "";

@@ -139,6 +139,16 @@ bool is_rust_symbol(std::string_view symbol) {
            (end + 1 == symbol.size() || symbol[end + 1] == '.');
 }
 
+bool may_be_static(std::string_view symbol) {
+    if (!symbol.starts_with("_Z") || is_rust_symbol(symbol))
+        return !is_mangled(symbol);
+    // C++ marks a static name with `L`, and clang a lambda that is private to a file with `$_`.
+    for (size_t at = 0; (at = symbol.find('L', at + 1)) != symbol.npos;)
+        if (at == 2 || is_number(symbol.substr(at + 1, 1)))
+            return true;
+    return symbol.find("_GLOBAL__N") != symbol.npos || symbol.find("$_") != symbol.npos;
+}
+
 std::string canonical_symbol(std::string_view symbol) {
     symbol = symbol.substr(0, symbol.find('@', 1));
     if (symbol.starts_with("__GI_") && symbol.size() > 5)

@@ -182,7 +182,7 @@ std::optional<FunctionSymbol> SymbolTable::function_at(uint64_t address) {
     }
 
     std::string &name = function.names.front();
-    if (is_rust_symbol(name))
+    if (!may_be_static(name))
         return function;
     const size_t suffix = best.name.find('.');
     const bool is_part = suffix != best.name.npos && name.find('.') == name.npos;

@@ -85,6 +85,13 @@ TEST_CASE("all copies of a function have one symbol") {
         CHECK(canonical_symbol(symbol) == symbol);
 }
 
+TEST_CASE("a mangled symbol says whether its function is global") {
+    for (const char *symbol : {"f", "_ZL1fv", "_ZN1nL1fEv", "_ZN12_GLOBAL__N_11fEv"})
+        CHECK(may_be_static(symbol));
+    for (const char *symbol : {"_Z1fv", "_ZN4List3addILi1EEEvv", "_RNvCs1_1a1f"})
+        CHECK(!may_be_static(symbol));
+}
+
 TEST_CASE("a name on its own is as short as can be") {
     const char *const cases[][2] = {
         {"json::detail::lexer<json::basic_json<std::map>, char const*>::get()", "lexer<>::get"},
