@@ -39,7 +39,9 @@ class HeapTest(ProfTest):
         self.assertEqual(found, expected)
 
     def listed_leaks(self):
-        return self.prof("display", "exp", "--leaks", "--json").stdout
+        """The stack, as text, and the bytes of each."""
+        leaks = [leak for leak in self.report("--leaks")["leaks"] if leak["name"] != "<runtime>"]
+        return [(str(leak), leak["self"]["leaked"]) for leak in leaks]
 
     def test_counts_the_malloc_family_exactly(self):
         report = self.scenario("family")
@@ -86,22 +88,21 @@ class HeapTest(ProfTest):
         self.assertGreater(row(report, "uses_libc")["total"]["leaked"], 0)
         self.assertEqual(row(report, "leaks_text")["total"]["leaked"], 13 + 7)
         leaks = self.listed_leaks()
-        for function in ("leaks_text", "leaks_stream", "leaks_addresses"):
-            self.assertIn(function, leaks)
-        self.assertRegex(leaks, r"\b777\b")
-        self.assertNotIn("uses_libc", leaks)
+        culprits = [re.search(r"leaks_\w+", stack) for stack, size in leaks if size != 777]
+        self.assertEqual(len(culprits), len(leaks) - 1, "a thread's last act is a leak too")
+        self.assertNotIn(None, culprits, leaks)
+        self.assertEqual(
+            {found[0] for found in culprits}, {"leaks_text", "leaks_stream", "leaks_addresses"}
+        )
 
     def assert_new_counted(self, report, part):
         every_new = row(report, "every_new")[part]
-        self.assertEqual(heap_values(every_new), (8, 10 * (24 + 128), 0, 0, 8))
+        self.assertEqual(heap_values(every_new), (8, 10 * (24 + 128), 5 * 128, 0, 8))
         self.assertEqual(row(report, "leaks_new")[part]["leaked"], 240)
 
     def test_new_and_delete(self):
         self.assert_new_counted(self.record(build("programs/heap_new.cpp")), "self")
-        self.assertEqual([leak["leaked"] for leak in self.leak_values()], [240])
-
-    def leak_values(self):
-        return [leak["self"] for leak in self.report("--leaks")["leaks"]]
+        self.assertEqual([size for _, size in self.listed_leaks()], [240])
 
     def test_a_replaced_new_is_still_called(self):
         report = self.record(build("programs/heap_new.cpp", "-DOWN_NEW"))
@@ -157,7 +158,8 @@ class HeapTest(ProfTest):
         peak = float(re.search(r"^peak heap memory consumption: (.*)M", text, re.MULTILINE)[1])
         # heaptrack brings libstdc++, and so one block of 73 kB, into a C program.
         self.assertAlmostEqual(totals["allocations"], calls, delta=2)
-        self.assertAlmostEqual(totals["temporary"], temporary, delta=2)
+        # For heaptrack, another block's free also ends the chance to be temporary.
+        self.assertGreaterEqual(totals["temporary"], temporary - 2)
         self.assertAlmostEqual(totals["peak"], peak * 1e6, delta=90_000)
 
     def test_agrees_with_heaptrack_on_json(self):

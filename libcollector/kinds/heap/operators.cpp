@@ -6,12 +6,12 @@
 
 extern "C" const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
-// The name, and whether the second argument is an alignment.
+// The name, and whether it is for over-aligned types.
 #define PROF_NEW_FORMS(form, prefix)                                                               \
     form(prefix, false) form(prefix##RKSt9nothrow_t, false) form(prefix##St11align_val_t, true)    \
         form(prefix##St11align_val_tRKSt9nothrow_t, true)
 #define PROF_DELETE_FORMS(form, prefix)                                                            \
-    PROF_NEW_FORMS(form, prefix) form(prefix##m, false) form(prefix##mSt11align_val_t, false)
+    PROF_NEW_FORMS(form, prefix) form(prefix##m, false) form(prefix##mSt11align_val_t, true)
 #define PROF_EACH_NEW(form) PROF_NEW_FORMS(form, _Znwm) PROF_NEW_FORMS(form, _Znam)
 #define PROF_EACH_DELETE(form) PROF_DELETE_FORMS(form, _ZdlPv) PROF_DELETE_FORMS(form, _ZdaPv)
 #define PROF_EACH_OPERATOR(form) PROF_EACH_NEW(form) PROF_EACH_DELETE(form)
@@ -21,8 +21,10 @@ namespace {
 
 #define PROF_ENUMERATOR(name, aligned) form##name,
 #define PROF_NAME(name, aligned) #name,
+#define PROF_IS_ALIGNED(name, aligned) aligned,
 enum OperatorForm { PROF_EACH_OPERATOR(PROF_ENUMERATOR) form_count };
 constexpr const char *operator_names[] = {PROF_EACH_OPERATOR(PROF_NAME)};
+constexpr bool is_aligned_form[] = {PROF_EACH_OPERATOR(PROF_IS_ALIGNED)};
 
 struct Operator {
     void *next;
@@ -30,9 +32,9 @@ struct Operator {
 };
 Operator next_operators[form_count];
 
-/// All are the standard library's, which only wrap malloc and free. Going round them makes the
-/// caller of `new` the leaf of its stack.
-bool are_operators_standard;
+/// Whether all the plain forms, and all the aligned ones, are the standard library's, which only
+/// wrap malloc and free. Going round them makes the caller of `new` the leaf of its stack.
+bool is_family_standard[2];
 
 /// Takes a function out of this library's symbol table. Where nothing defines it yet, a library
 /// that is loaded later must find its own definition, which `RTLD_NEXT` may never see.
@@ -66,10 +68,10 @@ void *allocate_as_standard(size_t size, size_t alignment) {
     return rounded >= size ? real_allocator.aligned_alloc(alignment, rounded) : nullptr;
 }
 
-PROF_IN_CALLERS_FRAME void *new_block(OperatorForm form, bool is_aligned, size_t size,
-                                      size_t second, size_t third) {
+PROF_IN_CALLERS_FRAME void *new_block(OperatorForm form, size_t size, size_t second, size_t third) {
     ensure_allocator();
-    if (are_operators_standard)
+    const bool is_aligned = is_aligned_form[form];
+    if (is_family_standard[is_aligned])
         if (void *block = allocate_as_standard(size, is_aligned ? second : 0))
             return counted(block, size);
     // It runs the new-handler, and may throw.
@@ -83,9 +85,10 @@ PROF_IN_CALLERS_FRAME void *new_block(OperatorForm form, bool is_aligned, size_t
 void delete_block(void *block, size_t second, size_t third, OperatorForm form) {
     ensure_allocator();
     const Operator &next = next_operators[form];
-    if (block != nullptr && (are_operators_standard || next.is_allocators))
+    const bool is_standard = is_family_standard[is_aligned_form[form]];
+    if (block != nullptr && (is_standard || next.is_allocators))
         note_free(block);
-    if (are_operators_standard)
+    if (is_standard)
         real_allocator.free(block);
     else
         reinterpret_cast<void (*)(void *, size_t, size_t)>(next.next)(block, second, third);
@@ -94,10 +97,11 @@ void delete_block(void *block, size_t second, size_t third, OperatorForm form) {
 } // namespace
 
 void find_operators() {
-    bool standard = true;
+    is_family_standard[0] = is_family_standard[1] = is_interposed("malloc");
     for (size_t form = 0; form < form_count; form++) {
         Operator &next = next_operators[form];
         const char *name = operator_names[form];
+        bool &standard = is_family_standard[is_aligned_form[form]];
         next.next = dlsym(RTLD_NEXT, name);
         if (next.next == nullptr) {
             withdraw_symbol(name);
@@ -112,12 +116,11 @@ void find_operators() {
     }
     if (dlsym(RTLD_NEXT, sync_with_stdio_symbol) == nullptr)
         withdraw_symbol(sync_with_stdio_symbol);
-    are_operators_standard = standard && is_interposed("malloc");
 }
 
 #define PROF_DEFINE_NEW(name, aligned)                                                             \
     PROF_DEFINE(void *, name, size_t size, size_t second, size_t third) {                          \
-        return new_block(form##name, aligned, size, second, third);                                \
+        return new_block(form##name, size, second, third);                                         \
     }
 #define PROF_DEFINE_DELETE(name, aligned)                                                          \
     PROF_DEFINE(void, name, void *block, size_t second, size_t third) {                            \
