@@ -2,8 +2,8 @@
 use std::sync::{mpsc, Mutex, RwLock};
 use std::time::{Duration, Instant};
 
-static QUEUE : Mutex<u32> = Mutex::new (0);
-static INDEX : RwLock<u32> = RwLock::new (0);
+static QUEUE: Mutex<u32> = Mutex::new(0);
+static INDEX: RwLock<u32> = RwLock::new(0);
 
 #[no_mangle]
 #[inline(never)]
@@ -14,20 +14,20 @@ fn on_mutex() {
 #[no_mangle]
 #[inline(never)]
 fn on_rwlock() {
-    assert_eq !(*INDEX.read().unwrap(), 0);
+    assert_eq!(*INDEX.read().unwrap(), 0);
 }
 
 #[no_mangle]
 #[inline(never)]
-fn on_channel(receiver : mpsc::Receiver<()>) {
-    assert !(receiver.recv().is_err());
+fn on_channel(receiver: mpsc::Receiver<()>) {
+    assert!(receiver.recv().is_err());
 }
 
-fn run<Held>(name : &'static str, held: Held, blocks: impl FnOnce() + Send + ' static) {
+fn run<Held>(name: &'static str, held: Held, blocks: impl FnOnce() + Send + 'static) {
     let other = std::thread::spawn(move || {
         let start = Instant::now();
         blocks();
-        println !("{{\"{}\": {}}}", name, start.elapsed().as_nanos());
+        println!("{{\"{}\": {}}}", name, start.elapsed().as_nanos());
     });
     std::thread::sleep(Duration::from_millis(200));
     drop(held);
@@ -37,6 +37,6 @@ fn run<Held>(name : &'static str, held: Held, blocks: impl FnOnce() + Send + ' s
 fn main() {
     run("on_mutex", QUEUE.lock().unwrap(), on_mutex);
     run("on_rwlock", INDEX.write().unwrap(), on_rwlock);
-    let(sender, receiver) = mpsc::channel();
+    let (sender, receiver) = mpsc::channel();
     run("on_channel", sender, move || on_channel(receiver));
 }
