@@ -133,7 +133,9 @@ class Exports(ProfTest):
 
     def test_standard_output_gets_the_same_bytes_as_a_file(self):
         for kind in FORMATS:
-            done = self.prof("display", experiment(), "--format", kind, text=False)
+            done = self.prof(
+                "display", experiment(), "--format", kind, "--names", "full", text=False
+            )
             self.assertEqual(done.stdout, export(kind).read_bytes(), kind)
 
 

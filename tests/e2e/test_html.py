@@ -93,6 +93,7 @@ class HtmlReport(ProfTest):
 
     def test_callers_and_callees(self):
         self.page.click(NAMES, "recurse")
+        self.assertEqual(set(self.page.texts(".flame-box.marked")) - {""}, {"recurse"})
         self.assertEqual(set(self.page.texts("#callers .name")), {"recurse", "second_phase"})
         for caller in ("recurse", "second_phase"):
             self.assertLessEqual(

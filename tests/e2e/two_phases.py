@@ -33,7 +33,7 @@ def experiment():
 @functools.cache
 def export(kind, *options):
     path = FOLDER / f"{'_'.join(('profile', *options))}.{kind}"
-    run([PROF, "display", experiment(), "--format", kind, "-o", path, *options])
+    run([PROF, "display", experiment(), "--format", kind, "--names", "full", "-o", path, *options])
     return path
 
 

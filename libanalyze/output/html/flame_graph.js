@@ -19,6 +19,7 @@ class FlameGraph {
     this.zoomed = 0;
     this.cursor = 0;
     this.test = null;
+    this.isMarked = () => false;
     this.build(card);
     this.listenToPointer();
     this.listenToKeys();
@@ -47,6 +48,12 @@ class FlameGraph {
     this.findMatches();
     this.draw();
     this.onSearch(this.test);
+  }
+
+  /** Underlines the nodes that pass a test. */
+  mark(isMarked) {
+    this.isMarked = isMarked;
+    for (const [node, box] of this.boxes) box.classList.toggle("marked", isMarked(node));
   }
 
   build(card) {
@@ -165,6 +172,7 @@ class FlameGraph {
     const box = element("div", { class: "flame-box", "data-node": node });
     if (share >= FlameGraph.NARROWEST_NAMED_SHARE) box.textContent = this.name(node);
     if (this.matches[node]) box.classList.add("match");
+    if (this.isMarked(node)) box.classList.add("marked");
     box.style.top = `${row * FlameGraph.ROW_PIXELS}px`;
     box.style.left = `${100 * left}%`;
     box.style.width = `${100 * share}%`;

@@ -62,6 +62,7 @@ class Report {
   choose(index) {
     this.chosen = index;
     this.table.highlight(index);
+    this.graph.mark((node) => node > 0 && functionOf[node] === index);
     this.neighbours.show(this.sums, index);
   }
 

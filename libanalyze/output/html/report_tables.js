@@ -1,9 +1,10 @@
 // The function table, and the callers and callees of the chosen function.
 "use strict";
 
-function amountCells(sums, value) {
+/** The bar is full at `largest`. */
+function amountCells(sums, value, largest) {
   const share = element("td", { class: "number share" }, formatShare(value, sums.whole));
-  share.style.setProperty("--share", share.textContent);
+  share.style.setProperty("--share", formatShare(value, largest));
   return [element("td", { class: "number amount" }, sums.format(value)), share];
 }
 
@@ -57,7 +58,9 @@ class FunctionTable {
     this.sums = sums;
     const amount = (title) => {
       const values = sums.functions[title];
-      return { title, span: 2, key: (at) => values[at], cells: (at) => amountCells(sums, values[at]) };
+      const largest = values.reduce((most, value) => Math.max(most, value), 0);
+      const cells = (at) => amountCells(sums, values[at], largest);
+      return { title, span: 2, key: (at) => values[at], cells };
     };
     // A shortest or longest value is known for the whole profile only.
     const extremes = data.extremes.filter(({ beside }) => !sums.isFiltered && beside.includes(metric));
@@ -157,9 +160,9 @@ class Neighbours {
     const sorted = [...totals].sort((a, b) => b[1] - a[1]);
     const rows = sorted
       .slice(0, Neighbours.MOST_ROWS)
-      .map(([at, value]) => functionRow(at, ...amountCells(sums, value), nameCell(at)));
+      .map(([at, value]) => functionRow(at, ...amountCells(sums, value, sorted[0][1]), nameCell(at)));
     const cut = rows.length < sorted.length ? ` (the largest ${rows.length} of ${sorted.length})` : "";
-    const heading = element("th", { colspan: 3 }, rows.length ? title + cut : `${title} nothing recorded`);
+    const heading = element("th", { colspan: 3 }, rows.length ? title + cut : `no ${id}`);
     replaceRows(byId(id), [element("tr", {}, heading), ...rows]);
   }
 }

@@ -4,7 +4,7 @@
 class Timeline {
   static COLUMN_PIXELS = 3;
   /** With fewer, a column's height would show the sampling rather than the program. */
-  static SAMPLES_PER_COLUMN = 8;
+  static SAMPLES_PER_COLUMN = 16;
   static MOST_MARK_LINES = 40;
   static SLOWEST_LISTED = 20;
   static KEY_STEPS = 20;
@@ -150,7 +150,7 @@ class Timeline {
     const [start, span] = [first * data.bucket_ns, (last - first) * data.bucket_ns];
     const narrowest = Math.max(
       (span * Timeline.COLUMN_PIXELS) / width,
-      Math.min(span / 10, data.interval_ns * Timeline.SAMPLES_PER_COLUMN),
+      Math.min(span / 20, data.interval_ns * Timeline.SAMPLES_PER_COLUMN),
     );
     const buckets = Math.ceil(narrowest / data.bucket_ns);
     const columns = laneColumns(this.drawnMetric, first, buckets, Math.ceil((last - first) / buckets));
