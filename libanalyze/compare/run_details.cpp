@@ -3,6 +3,7 @@
 #include "compare/bounded_tree.hpp"
 #include "compare/json_text.hpp"
 #include "query/costs.hpp"
+#include "query/pair_index.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -17,22 +18,15 @@ constexpr size_t saved_paths = 3000;
 /// The ranks of one run are one run.
 struct RunIndex {
     IdVector<Launch, uint32_t> of_launch;
-    std::vector<std::vector<LaunchId>> launches;
 
     explicit RunIndex(const Profile &profile) {
-        std::map<std::pair<uint32_t, uint32_t>, uint32_t> numbers;
         for (const Launch &launch : profile.launches)
-            numbers[{launch.experiment, launch.run}];
-        for (auto &entry : numbers) {
-            entry.second = static_cast<uint32_t>(launches.size());
-            launches.emplace_back();
-        }
-        for (const Launch &launch : profile.launches) {
-            const uint32_t run = numbers[{launch.experiment, launch.run}];
-            launches[run].push_back(of_launch.add(run));
-        }
+            of_launch.add(numbers_.number(launch.experiment, launch.run));
     }
-    size_t size() const { return launches.size(); }
+    size_t size() const { return numbers_.size(); }
+
+private:
+    PairIndex numbers_;
 };
 
 std::string json_integers(std::span<const int64_t> values) {
@@ -50,20 +44,6 @@ std::string columns_json(const Profile &profile, const ValueGrid &grid) {
             columns.raw(profile.metrics[metric].name, json_integers(column));
     }
     return columns.str();
-}
-
-std::string run_json(const Profile &profile, const std::vector<LaunchId> &ranks) {
-    const auto failed = std::ranges::find_if(
-        ranks, [&](LaunchId id) { return profile.launches[id].exit_status != 0; });
-    const Launch &launch = profile.launches[failed == ranks.end() ? ranks.front() : *failed];
-    return JsonObject()
-        .raw("exit_status", launch.exit_status ? std::to_string(*launch.exit_status) : "null")
-        .text("cpu_model", launch.cpu_model)
-        .integer("cpu_count", launch.cpu_count)
-        .text("host", launch.host)
-        .text("directory", launch.directory)
-        .integer("interval_ns", launch.interval_ns)
-        .str();
 }
 
 std::vector<StackValues> sum_by_run(const Profile &profile, const RunIndex &runs) {
@@ -212,8 +192,7 @@ std::string run_details_json(const Profile &profile) {
     IdVector<Function, int64_t> places(profile.functions.size(), -1);
     const std::string functions = functions_json(profile, runs, places);
     return JsonObject(",\n  ")
-        .raw("runs",
-             json_lines(runs.launches, [&](const auto &ranks) { return run_json(profile, ranks); }))
+        .integer("runs", static_cast<int64_t>(runs.size()))
         .raw("metrics", metric_traits_json(profile))
         .raw("functions", functions)
         .raw("tree", tree_json(profile, places))

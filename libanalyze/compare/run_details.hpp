@@ -11,7 +11,7 @@ inline constexpr char run_details_key[] = "run_details";
 /// How a node of the saved call tree hangs from its parent.
 enum class CallKind { direct, inlined, indirect };
 
-/// One JSON object: each run's machine, each function's cost and each region's quantiles run by
+/// One JSON object: each function's cost and each region's quantiles run by
 /// run, and a call tree of bounded size.
 std::string run_details_json(const Profile &profile);
 

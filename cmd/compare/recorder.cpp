@@ -1,0 +1,181 @@
+#include "compare/recorder.hpp"
+
+#include "experiment/files.hpp"
+#include "model/error.hpp"
+#include "model/typed_values.hpp"
+#include "output/escape.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <ftw.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace prof::compare {
+namespace {
+
+/// Children started meanwhile inherit it.
+class OneCpu {
+public:
+    OneCpu() {
+        cpu_set_t only;
+        CPU_ZERO(&only);
+        CPU_SET(static_cast<size_t>(std::max(sched_getcpu(), 0)), &only);
+        if (sched_getaffinity(0, sizeof all_, &all_) != 0 ||
+            sched_setaffinity(0, sizeof only, &only) != 0)
+            throw Error("cannot keep both commands on one CPU; use --schedule turns");
+    }
+    ~OneCpu() { sched_setaffinity(0, sizeof all_, &all_); }
+
+private:
+    cpu_set_t all_;
+};
+
+void show_last_output(const std::string &log) {
+    constexpr uint64_t most_bytes = 2000;
+    const experiment::Descriptor file(log, O_RDONLY);
+    const uint64_t size = file.size().value_or(0);
+    std::string output(std::min(size, most_bytes), '\0');
+    output.resize(file.read(output.data(), output.size(), size - output.size()));
+    for (size_t start = 0, end = 0; start < output.size(); start = end + 1) {
+        end = std::min(output.find('\n', start), output.size());
+        fmt::print(stderr, "  | {}\n", terminal_text(output.substr(start, end - start)));
+    }
+}
+
+std::string failure_text(int status) {
+    if (WIFSIGNALED(status))
+        return "was killed by " + signal_name(WTERMSIG(status));
+    switch (const int code = WEXITSTATUS(status)) {
+    case 125:
+        return "could not be recorded (exit status 125)";
+    case 126:
+        return "could not be run or profiled (exit status 126)";
+    case 127:
+        return "was not found (exit status 127)";
+    default:
+        return fmt::format("failed with exit status {}", code);
+    }
+}
+
+} // namespace
+
+Recorder::Recorder(std::function<void()> on_wait) : on_wait_(std::move(on_wait)) {
+    std::signal(SIGCHLD, SIG_DFL);
+    sigemptyset(&awaited_);
+    for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT})
+        if (struct sigaction action;
+            sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&awaited_, signal);
+    sigprocmask(SIG_BLOCK, &awaited_, &original_mask_);
+
+    const char *temporary = std::getenv("TMPDIR");
+    const std::string parent = temporary && *temporary ? temporary : "/tmp";
+    folder_ = parent + "/prof-compare-XXXXXX";
+    if (!mkdtemp(folder_.data()))
+        experiment::throw_file_error("create a folder in", parent);
+}
+
+Recorder::~Recorder() {
+    std::erase(children_, 0);
+    for (const pid_t child : children_)
+        kill(-child, SIGTERM);
+    for (const pid_t child : children_) {
+        // Left unreaped, so that its group's number cannot go to another before the last kill.
+        siginfo_t ending{};
+        for (int waits = 0; waits < 100 && ending.si_pid == 0; waits++)
+            if (waitid(P_PID, static_cast<id_t>(child), &ending, WEXITED | WNOHANG | WNOWAIT) == 0)
+                usleep(20'000);
+        kill(-child, SIGKILL);
+        waitpid(child, nullptr, 0);
+    }
+    nftw(
+        folder_.c_str(),
+        [](const char *path, const struct stat *, int, FTW *) {
+            remove(path);
+            return 0;
+        },
+        16, FTW_DEPTH | FTW_PHYS);
+    sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+}
+
+std::string Recorder::new_experiment_path() {
+    return fmt::format("{}/{}", folder_, ++experiments_);
+}
+
+pid_t Recorder::start(const Recording &recording, const std::string &log) const {
+    Arguments words{"prof", "collect", "-q", "-o", recording.experiment};
+    words.insert(words.end(), recording.words.begin(), recording.words.end());
+    std::vector<char *> argv;
+    for (std::string &word : words)
+        argv.push_back(word.data());
+    argv.push_back(nullptr);
+
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(),
+                                     O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600);
+    posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+    // A group of its own lets one signal reach all that the command started.
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &original_mask_);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    pid_t child = 0;
+    const int error =
+        posix_spawn(&child, "/proc/self/exe", &files, &attributes, argv.data(), environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    if (error != 0)
+        experiment::throw_file_error("start", "prof collect", error);
+    return child;
+}
+
+void Recorder::pause_briefly() const {
+    constexpr timespec pause{0, 200 * millisecond};
+    if (const int signal = sigtimedwait(&awaited_, nullptr, &pause);
+        signal > 0 && signal != SIGCHLD)
+        throw Interrupted{signal};
+    on_wait_();
+}
+
+void Recorder::record(const std::vector<Recording> &recordings) {
+    const auto log_of = [&](const Recording &recording) {
+        return fmt::format("{}/{}.log", folder_, recording.side);
+    };
+    const bool are_together = recordings.size() > 1;
+    children_.clear();
+    {
+        std::optional<OneCpu> one_cpu;
+        if (are_together)
+            one_cpu.emplace();
+        for (const Recording &recording : recordings)
+            children_.push_back(start(recording, log_of(recording)));
+    }
+    for (size_t running = children_.size(); running > 0;) {
+        pause_briefly();
+        for (size_t index = 0; index < children_.size(); index++) {
+            int status = 0;
+            if (children_[index] == 0 || waitpid(children_[index], &status, WNOHANG) == 0)
+                continue;
+            children_[index] = 0;
+            running--;
+            if (status == 0)
+                continue;
+            const Recording &failed = recordings[index];
+            if (isatty(STDERR_FILENO))
+                fmt::print(stderr, "\n");
+            show_last_output(log_of(failed));
+            throw Error(terminal_text(fmt::format(
+                "the {} command, '{}', {}{}", failed.side, failed.command, failure_text(status),
+                are_together ? "; if the two cannot run at once, use --schedule turns" : "")));
+        }
+    }
+}
+
+} // namespace prof::compare

@@ -1,0 +1,206 @@
+#include "compare/trial.hpp"
+
+#include "compare/recorder.hpp"
+#include "compare/sequential.hpp"
+#include "experiment/load.hpp"
+#include "experiment/system.hpp"
+#include "progress.hpp"
+#include "query/values.hpp"
+#include "views/build_report.hpp"
+
+#include <algorithm>
+#include <array>
+#include <fmt/core.h>
+
+namespace prof::compare {
+namespace {
+
+/// Bounds the disk space and the time of a look, for commands that take next to no time.
+constexpr size_t most_pairs = 1000;
+
+/// The option of `prof collect` that records a metric. A name that is not here is a counter's.
+Arguments options_for_metric(const std::string &metric) {
+    constexpr std::pair<std::string_view, std::string_view> recorded_by[] = {
+        {"", " cpu cpu_system samples "},
+        {"--calls", " calls call_time call_shortest call_longest "},
+        {"--heap", " allocations allocated peak leaked temporary "},
+        {"--locks", " lock_wait lock_waits "},
+        {"--io", " io_wait io_calls io_errors read_bytes write_bytes "},
+        {"--wall", " wall sleep "},
+    };
+    for (const auto &[option, metrics] : recorded_by)
+        if (metrics.find(' ' + metric + ' ') != std::string_view::npos)
+            return option.empty() ? Arguments() : Arguments{std::string(option)};
+    return {"--counter", metric};
+}
+
+bool needs_shell(const std::string &command) {
+    return command.find_first_of("|&;<>()$`\\\"'*?[#~!{=\n") != std::string::npos;
+}
+
+Arguments split_at_blanks(const std::string &command) {
+    Arguments words;
+    for (size_t start = 0, end = 0;
+         (start = command.find_first_not_of(" \t", end)) != std::string::npos;) {
+        end = command.find_first_of(" \t", start);
+        words.push_back(command.substr(start, end - start));
+    }
+    return words;
+}
+
+bool touches_shared_file(const Profile &profile, const Table &table, size_t row,
+                         const std::string &scratch) {
+    for (const Label &label : profile.contexts[table.contexts[row]].labels) {
+        if (label.key != "file" || label.value == "/dev/null" ||
+            label.value.find(scratch) != std::string::npos)
+            continue;
+        if (label.value.starts_with("socket"))
+            return true;
+        for (size_t column = 0; column < table.metrics.size(); column++)
+            if (profile.metrics[table.metrics[column]].name == "write_bytes" &&
+                table.values[column][row] > 0 && label.value.starts_with('/'))
+                return true;
+    }
+    return false;
+}
+
+/// One CPU would change how several threads behave, and two programs that write the same file or
+/// use the same server would get in each other's way.
+bool can_share_cpu(const Profile &profile) {
+    constexpr int64_t most_rss_bytes = int64_t{1} << 30;
+    IdVector<Thread, int64_t> cpu(profile.threads.size());
+    for (const Table &table : profile.tables)
+        for (size_t row = 0; row < table.size(); row++) {
+            if (touches_shared_file(profile, table, row, "/prof-compare-"))
+                return false;
+            if (table.metrics.front() == cpu_metric)
+                cpu[profile.contexts[table.contexts[row]].thread] += table.values.front()[row];
+        }
+    return profile.find_metric("write_bytes") && !cpu.empty() &&
+           std::ranges::max(cpu) >= totals_of(profile)[cpu_metric.index] / 10 * 9 &&
+           std::ranges::all_of(profile.processes, [](const Process &process) {
+               return process.max_rss_bytes <= most_rss_bytes;
+           });
+}
+
+class TrialRun {
+public:
+    TrialRun(const Trial &trial, const std::string &metric, Settings settings)
+        : trial_(trial), metric_(metric), settings_(std::move(settings)), recorder_([this] {
+              progress_.show(task_, std::min(1.0, static_cast<double>(spent_ns()) /
+                                                      static_cast<double>(trial_.budget_ns)));
+          }) {}
+
+    Comparison run() {
+        const bool is_exact = warm_up();
+        SequentialRule rule;
+        const int64_t first_pair_ns = spent_ns();
+        for (size_t pairs = 1;; pairs++) {
+            task_ = fmt::format("Running pair {}", pairs);
+            run_pair(pairs);
+            const int64_t pair_ns = (spent_ns() - first_pair_ns) / static_cast<int64_t>(pairs);
+            if (is_exact || pairs == most_pairs || spent_ns() + pair_ns > trial_.budget_ns)
+                return look(rule.remaining());
+            if (rule.is_look_due(pairs))
+                if (Comparison comparison = look(rule.spend_on_early_look(pairs));
+                    SequentialRule::is_settled(comparison))
+                    return comparison;
+        }
+    }
+
+private:
+    int64_t spent_ns() const { return experiment::clock_ns() - started_ns_; }
+
+    Recording plan(size_t side, const Arguments &extra_options) {
+        const std::string &command = side == 0 ? trial_.base : trial_.next;
+        Arguments words = options_for_metric(metric_);
+        const auto append = [&](const Arguments &more) {
+            words.insert(words.end(), more.begin(), more.end());
+        };
+        if (!trial_.clock.empty())
+            append({"--clock", trial_.clock});
+        append(extra_options);
+        append(trial_.collect_options);
+        words.emplace_back("--");
+        // A shell has costs of its own, so either both sides pay them or neither does.
+        append(needs_shell(trial_.base) || needs_shell(trial_.next)
+                   ? Arguments{"/bin/sh", "-c", command}
+                   : split_at_blanks(command));
+        return {side == 0 ? "base" : "new", command, words, recorder_.new_experiment_path()};
+    }
+
+    /// Fills the caches, and chooses the schedule and the rate. True if the metric is exact.
+    bool warm_up() {
+        task_ = "Warming up";
+        const bool is_cpu_time = options_for_metric(metric_).empty() && settings_.regions.empty();
+        bool may_share = is_cpu_time && !trial_.schedule, is_exact = false;
+        int64_t cpu_ns = 0;
+        for (const size_t side : {0U, 1U}) {
+            const Recording recording = plan(side, may_share ? Arguments{"--io"} : Arguments());
+            recorder_.record({recording});
+            const Profile profile = load_experiments({recording.experiment}, {});
+            may_share = may_share && can_share_cpu(profile);
+            cpu_ns = std::max(cpu_ns, totals_of(profile)[cpu_metric.index]);
+            is_exact =
+                read_measurement(report::functions_report_json(profile), metric_, recording.command)
+                    .metric.exact;
+        }
+        settings_.schedule =
+            trial_.schedule.value_or(may_share ? Schedule::together : Schedule::turns);
+        // Samples are the limit on CPU time's precision, and only a burden on any other metric.
+        constexpr int64_t samples_a_run = 100'000;
+        const bool is_sampled = is_cpu_time || metric_ == "wall";
+        const int64_t interval_ns =
+            is_sampled ? std::clamp(cpu_ns / samples_a_run, 100 * microsecond, millisecond)
+                       : millisecond;
+        interval_ = trial_.interval.empty() ? fmt::format("{}us", interval_ns / microsecond)
+                                            : trial_.interval;
+        return is_exact && settings_.regions.empty();
+    }
+
+    /// The order alternates, so that a steady trend and the luck of going first cancel.
+    void run_pair(size_t number) {
+        std::vector<Recording> recordings;
+        for (const size_t side : {(number + 1) % 2, number % 2}) {
+            recordings.push_back(plan(side, {"--interval", interval_}));
+            experiments_[side].push_back(recordings.back().experiment);
+        }
+        if (settings_.schedule == Schedule::together)
+            recorder_.record(recordings);
+        else
+            for (const Recording &recording : recordings)
+                recorder_.record({recording});
+    }
+
+    Comparison look(Risk risk) {
+        settings_.risk = risk;
+        Comparison comparison =
+            compare(measure_experiments(experiments_[0], metric_, trial_.base),
+                    measure_experiments(experiments_[1], metric_, trial_.next), settings_);
+        comparison.seconds_spent = static_cast<double>(spent_ns()) / second;
+        return comparison;
+    }
+
+    const Trial &trial_;
+    const std::string &metric_;
+    Settings settings_;
+    const int64_t started_ns_ = experiment::clock_ns();
+    std::string task_, interval_;
+    std::array<std::vector<std::string>, 2> experiments_;
+    ProgressBar progress_;
+    Recorder recorder_;
+};
+
+} // namespace
+
+Measurement measure_experiments(const std::vector<std::string> &paths, const std::string &metric,
+                                const std::string &label) {
+    return read_measurement(report::functions_report_json(load_experiments(paths, {})), metric,
+                            label);
+}
+
+Comparison run_trial(const Trial &trial, const std::string &metric, Settings settings) {
+    return TrialRun(trial, metric, std::move(settings)).run();
+}
+
+} // namespace prof::compare

@@ -1,0 +1,25 @@
+// `prof compare --run`: runs two commands until it can tell them apart, or the budget is spent.
+#pragma once
+
+#include "command.hpp"
+#include "compare/comparison.hpp"
+#include "model/typed_values.hpp"
+
+namespace prof::compare {
+
+struct Trial {
+    std::string base, next; ///< Commands, as typed for a shell.
+    int64_t budget_ns = 60 * second;
+    std::optional<Schedule> schedule; ///< None to choose it after the warm-up.
+    std::string clock, interval;      ///< For `prof collect`; empty to choose.
+    Arguments collect_options;
+};
+
+/// Throws `Error` if a command fails, and `Interrupted`.
+Comparison run_trial(const Trial &trial, const std::string &metric, Settings settings);
+
+/// Through the same JSON that a user would save, so that both give the same verdict.
+Measurement measure_experiments(const std::vector<std::string> &paths, const std::string &metric,
+                                const std::string &label);
+
+} // namespace prof::compare

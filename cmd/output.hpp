@@ -1,0 +1,15 @@
+// Where a result goes. A path that is empty or `-` is standard output.
+#pragma once
+
+#include "output/report_formats.hpp"
+
+namespace prof {
+
+bool is_file_path(const std::string &path);
+
+report::Screen screen_of(const std::string &path);
+
+/// Throws `Error` if it cannot be written, but not for a reader that has left.
+void write_output(const std::string &path, const std::function<void(std::ostream &)> &write);
+
+} // namespace prof

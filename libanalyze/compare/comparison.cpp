@@ -1,0 +1,219 @@
+#include "compare/comparison.hpp"
+
+#include "compare/attribution.hpp"
+#include "compare/problems.hpp"
+#include "model/error.hpp"
+#include "output/escape.hpp"
+#include "query/wording.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <fmt/core.h>
+
+namespace prof::compare {
+namespace {
+
+/// The part of the intervals' risk that goes to the total; the functions share the rest.
+constexpr double risk_of_total = 0.25;
+
+bool is_same_recording(const Matched &matched) {
+    return std::ranges::all_of(matched.functions, [](const MatchedFunction &function) {
+        return function.self.base.runs == function.self.next.runs &&
+               function.total.base.runs == function.total.next.runs;
+    });
+}
+
+Design design_of(const Metric &metric, const Matched &matched, const Settings &settings) {
+    const bool is_paired = settings.schedule != Schedule::separate &&
+                           matched.whole.base.runs.size() == matched.whole.next.runs.size();
+    if (metric.exact)
+        return {.is_paired = is_paired, .is_exact = true};
+    if (settings.schedule == Schedule::separate && is_same_recording(matched))
+        return {.is_paired = true, .is_exact = true};
+    return {.is_paired = is_paired,
+            .shares_cpu = settings.schedule == Schedule::together,
+            .follows_cpu_speed =
+                metric.name == "cpu" || metric.name == "samples" || metric.name == "call_time",
+            .is_clocked = metric.name == "cpu" || metric.name == "wall"};
+}
+
+/// A leaf's two costs are one.
+size_t count_intervals(const Matched &matched) {
+    size_t count = 0;
+    for (const MatchedFunction &function : matched.functions)
+        count += function.self.base.runs == function.total.base.runs &&
+                         function.self.next.runs == function.total.next.runs
+                     ? 1
+                     : 2;
+    return std::max<size_t>(count, 1);
+}
+
+std::vector<FunctionFinding> judge_functions(const Evidence &evidence, const Metric &metric) {
+    const Matched &matched = evidence.matched;
+    std::vector<FunctionFinding> findings;
+    for (uint32_t function = 0; function < matched.functions.size(); function++) {
+        const Estimate self = evidence.model.of_self(function);
+        findings.push_back({evidence.thresholds.judge(self), matched.functions[function], self,
+                            evidence.model.of_total(function)});
+    }
+    if (metric.fold == Metric::Fold::sum) {
+        find_moves(evidence, findings);
+        blame_totals(evidence, findings);
+    }
+    for (uint32_t function = 0; function < findings.size(); function++) {
+        FunctionFinding &finding = findings[function];
+        const bool is_lone =
+            matched.functions[function].is_on_one_side() && finding.total.is_significant();
+        // A function that took over from another and costs more than that did is slower.
+        if (is_lone && finding.verdict != Verdict::moved && finding.traded_with.empty())
+            finding.verdict = finding.total.growth > 0 ? Verdict::added : Verdict::gone;
+        if (finding.is_stand_in())
+            static_cast<Finding &>(finding) = {finding.self};
+        if (finding.verdict != Verdict::same)
+            finding.path = call_path(matched, function, finding);
+    }
+    return findings;
+}
+
+const std::map<std::string, Series> &region_of(const Measurement &side, const char *side_name,
+                                               const std::string &name) {
+    const auto found = side.regions.find(name);
+    if (found != side.regions.end())
+        return found->second;
+    std::vector<std::string> known;
+    for (const auto &region : side.regions)
+        known.push_back(region.first);
+    throw Error(terminal_text(
+        fmt::format("the {} side has no region '{}'; it has {}", side_name, name, list_of(known))));
+}
+
+std::vector<RegionFinding> judge_regions(const Measurement &base, const Measurement &next,
+                                         const Settings &settings) {
+    std::vector<std::pair<std::string, std::string>> wanted;
+    for (const std::string &region : settings.regions) {
+        const size_t colon = region.rfind(':');
+        const std::string statistic = colon == std::string::npos ? "" : region.substr(colon + 1);
+        if ((statistic == "median" || statistic == "p95") && !base.regions.contains(region))
+            wanted.emplace_back(region.substr(0, colon), statistic);
+        else
+            wanted.insert(wanted.end(), {{region, "median"}, {region, "p95"}});
+    }
+    std::vector<RegionFinding> findings;
+    for (const auto &[name, statistic] : wanted) {
+        const SeriesPair cost{region_of(base, "base", name).at(statistic),
+                              region_of(next, "new", name).at(statistic)};
+        if (std::ranges::count(cost.base.runs, 0) + std::ranges::count(cost.next.runs, 0) > 0)
+            throw Error(terminal_text(
+                fmt::format("the region '{}' is missing from some of the runs", name)));
+        const bool is_same =
+            settings.schedule == Schedule::separate && cost.base.runs == cost.next.runs;
+        const Design design{.is_paired = is_same || settings.schedule != Schedule::separate,
+                            .is_exact = is_same};
+        const Estimator estimator(settings.risk.interval / static_cast<double>(wanted.size()),
+                                  settings.risk.pass);
+        findings.push_back({Thresholds{settings.fail_above}.judge(
+                                estimator.estimate(cost, noise_of_whole(cost, design))),
+                            name, statistic});
+    }
+    return findings;
+}
+
+void decide(Comparison &comparison) {
+    Problem::Weight worst = Problem::Weight::remark;
+    for (const Problem &problem : comparison.problems)
+        worst = std::max(worst, problem.weight);
+    Gate gate = Gate::clear;
+    double needed = 0;
+    for (const Finding *finding : comparison.deciding()) {
+        gate = std::max(gate, finding->gate);
+        needed = std::max(needed, finding->gate == Gate::open ? finding->data_needed : 0);
+    }
+    if (gate >= Gate::regression && worst != Problem::Weight::bars_verdict)
+        comparison.outcome = Outcome::regression;
+    else if (gate == Gate::clear && worst == Problem::Weight::remark)
+        comparison.outcome = Outcome::pass;
+    else
+        comparison.outcome = Outcome::inconclusive;
+    if (comparison.outcome == Outcome::inconclusive && worst == Problem::Weight::remark &&
+        std::isfinite(needed))
+        comparison.data_needed = needed;
+}
+
+} // namespace
+
+std::vector<const Finding *> Comparison::deciding() const {
+    std::vector<const Finding *> findings;
+    for (const RegionFinding &region : regions)
+        findings.push_back(&region);
+    if (!regions.empty())
+        return findings;
+    findings.push_back(&total);
+    for (const FunctionFinding &function : functions)
+        findings.push_back(&function);
+    return findings;
+}
+
+Comparison compare(const Measurement &base, const Measurement &next, const Settings &settings) {
+    Comparison result{.metric = next.metric,
+                      .settings = settings,
+                      .base = {.runs = base.runs},
+                      .next = {.runs = next.runs},
+                      .directory = next.directory};
+    const Matched matched = match(base, next);
+    const Design design = design_of(result.metric, matched, settings);
+    const bool sums = result.metric.fold == Metric::Fold::sum;
+    result.problems = find_problems(base, next, settings);
+    if (design.is_exact && !result.metric.exact)
+        result.problems.push_back(
+            {"same-recording",
+             "both sides hold the same values, so they are taken to be one recording"});
+
+    std::vector<Scope> scopes;
+    SeriesPair chosen = matched.whole;
+    for (const MatchedFunction &function : matched.functions) {
+        scopes.push_back(settings.ignore && settings.ignore(function) ? Scope::ignored
+                         : !settings.only || settings.only(function)  ? Scope::judged
+                                                                      : Scope::left_out);
+        if (scopes.back() != Scope::judged && sums)
+            chosen.add(function.self, -1);
+    }
+    if (!scopes.empty() && std::ranges::count(scopes, Scope::judged) == 0)
+        throw Error("--only and --ignore leave no function to compare");
+
+    const Thresholds thresholds{settings.fail_above,
+                                sums ? settings.min_effect * matched.whole.base.mean() : 0};
+    const Estimator of_functions(settings.risk.interval * (1 - risk_of_total) /
+                                     static_cast<double>(count_intervals(matched)),
+                                 settings.risk.pass);
+    const DriftModel model(matched, design, of_functions);
+    std::vector<FunctionFinding> findings =
+        judge_functions({matched, model, thresholds, scopes}, result.metric);
+
+    Noise noise = noise_of_whole(matched.whole, design);
+    if (!design.is_exact && chosen.base.runs != matched.whole.base.runs)
+        noise.sampling_factor = 1;
+    result.total =
+        thresholds.judge(Estimator(settings.risk.interval * risk_of_total, settings.risk.pass)
+                             .estimate(chosen, noise));
+    // The functions that --only names are judged more finely than their sum could be.
+    if (settings.only || !sums)
+        result.total.gate = Gate::clear;
+
+    result.calls = matched.calls;
+    for (size_t function = 0; function < findings.size(); function++) {
+        result.call_names.push_back(findings[function].name);
+        const bool is_judged = scopes[function] == Scope::judged;
+        result.call_verdicts.push_back(is_judged ? findings[function].verdict : Verdict::same);
+        if (is_judged)
+            result.functions.push_back(std::move(findings[function]));
+    }
+    std::ranges::stable_sort(result.functions, {}, [](const FunctionFinding &finding) {
+        return std::tuple(!finding.is_regression(), finding.verdict == Verdict::same,
+                          -std::abs(finding.estimate.growth));
+    });
+    result.regions = judge_regions(base, next, settings);
+    decide(result);
+    return result;
+}
+
+} // namespace prof::compare

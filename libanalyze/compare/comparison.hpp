@@ -1,0 +1,94 @@
+// The verdict on two measurements. man/prof-compare.1.md explains the method.
+#pragma once
+
+#include "compare/estimate.hpp"
+#include "compare/matching.hpp"
+
+#include <functional>
+
+namespace prof::compare {
+
+/// The chances that a verdict is wrong.
+struct Risk {
+    double interval = 0.02; ///< That any interval misses; half of it is that of a false alarm.
+    double pass = 0.05;     ///< That a regression just above the thresholds passes.
+};
+
+enum class Schedule { separate, turns, together };
+
+struct Settings {
+    double fail_above = 0.05;
+    double min_effect = 0.01;                               ///< Of the whole run.
+    std::function<bool(const FunctionName &)> only, ignore; ///< Either may be empty.
+    /// `NAME`, `NAME:median` or `NAME:p95`. If there are any, they alone decide.
+    std::vector<std::string> regions;
+    std::vector<std::string> accepted_problems; ///< By code.
+    Schedule schedule = Schedule::separate;
+    Risk risk;
+};
+
+enum class Verdict { same, unsure, slower, faster, moved, added, gone };
+
+/// What a row means for the gate. `established` is above the thresholds beyond doubt, where
+/// `regression` is significant and most likely above them.
+enum class Gate { clear, open, regression, established };
+
+struct Finding {
+    Estimate estimate;
+    Verdict verdict = Verdict::same;
+    Gate gate = Gate::clear;
+    double data_needed = 1; ///< For an open one: how many times the data would likely settle it.
+
+    bool is_regression() const { return gate >= Gate::regression; }
+};
+
+struct FunctionFinding : Finding, FunctionName {
+    Estimate self, total;
+    bool is_by_total = false;             ///< The finding is about its callees too.
+    std::vector<std::string> path;        ///< Root first: the calls where most of the change is.
+    std::vector<std::string> traded_with; ///< The functions that its cost came from or went to.
+};
+
+struct RegionFinding : Finding {
+    std::string name, statistic;
+};
+
+struct Problem {
+    enum class Weight { remark, bars_pass, bars_verdict };
+    std::string code, message;
+    Weight weight = Weight::remark;
+};
+
+enum class Outcome { pass, regression, inconclusive };
+
+struct Comparison {
+    struct Side {
+        std::string label;
+        size_t runs = 0;
+    };
+    Outcome outcome = Outcome::pass;
+    Metric metric;
+    Settings settings;
+    Side base, next;
+    std::string directory; ///< Where the new side ran.
+
+    Finding total;
+    std::vector<FunctionFinding> functions; ///< Regressions first, then by the size of the change.
+    std::vector<RegionFinding> regions;
+    std::vector<Problem> problems;
+    /// For an inconclusive outcome: how many times the data would likely settle it; 0 if none
+    /// would.
+    double data_needed = 0;
+    double seconds_spent = 0; ///< On running the commands.
+
+    std::vector<MatchedCall> calls;
+    std::vector<std::string> call_names; ///< By `MatchedCall::function`.
+    std::vector<Verdict> call_verdicts;
+
+    /// The findings that the outcome rests on.
+    std::vector<const Finding *> deciding() const;
+};
+
+Comparison compare(const Measurement &base, const Measurement &next, const Settings &settings);
+
+} // namespace prof::compare

@@ -1,0 +1,132 @@
+#include "compare/estimate.hpp"
+
+#include "compare/distributions.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace prof::compare {
+namespace {
+
+struct Scatter {
+    double variance = 0;
+    double degrees_of_freedom = 0;
+};
+
+template <class ValueOfRun>
+Scatter scatter_of_mean(size_t runs, ValueOfRun value) {
+    if (runs < 2)
+        return {};
+    double mean = 0, squares = 0;
+    for (size_t run = 0; run < runs; run++) {
+        const double step = value(run) - mean;
+        mean += step / static_cast<double>(run + 1);
+        squares += step * (value(run) - mean);
+    }
+    const auto count = static_cast<double>(runs);
+    return {squares / (count - 1) / count, count - 1};
+}
+
+/// Of `next_weight * next - base_weight * base`.
+Scatter observed_scatter(const SeriesPair &cost, bool is_paired, double base_weight,
+                         double next_weight) {
+    const auto base = [&](size_t run) { return base_weight * cost.base.runs[run]; };
+    const auto next = [&](size_t run) { return next_weight * cost.next.runs[run]; };
+    const size_t base_runs = cost.base.runs.size(), next_runs = cost.next.runs.size();
+    if (is_paired)
+        return scatter_of_mean(base_runs, [&](size_t run) { return next(run) - base(run); });
+
+    const Scatter left = scatter_of_mean(base_runs, base), right = scatter_of_mean(next_runs, next);
+    const double variance = left.variance + right.variance;
+    const double degrees = left.degrees_of_freedom + right.degrees_of_freedom;
+    // A lone run is taken to be as noisy as those of the other side.
+    if (base_runs == 1 || next_runs == 1)
+        return {variance * static_cast<double>(base_runs + next_runs), degrees};
+    if (variance == 0)
+        return {0, degrees};
+    // Welch and Satterthwaite.
+    return {variance, variance * variance /
+                          (left.variance * left.variance / left.degrees_of_freedom +
+                           right.variance * right.variance / right.degrees_of_freedom)};
+}
+
+/// The scatter of the runs, but no less than sampling alone explains. That floor rules out the
+/// chance agreement against which Student's tails guard, and so is worth degrees of freedom.
+Scatter moderated_scatter(const SeriesPair &cost, const Noise &noise, double base_weight,
+                          double next_weight) {
+    double sampling = 0, floor = 0;
+    for (const auto &[side, weight] :
+         {std::pair(&cost.base, base_weight), {&cost.next, next_weight}}) {
+        const double of_samples =
+            weight * weight * noise.sampling_factor *
+            std::max(side->sampling_variance, side->sample_worth * side->sample_worth);
+        sampling += of_samples;
+        floor += of_samples + noise.least_variance / 2 * std::pow(weight * side->mean(), 2);
+    }
+    const Scatter observed = observed_scatter(cost, noise.is_paired, base_weight, next_weight);
+    if (observed.degrees_of_freedom == 0)
+        return {floor, std::numeric_limits<double>::infinity()};
+    const double variance = std::max(observed.variance, floor);
+    constexpr double degrees_of_sampling = 12;
+    return {variance, observed.degrees_of_freedom +
+                          (variance > 0 ? degrees_of_sampling * sampling / variance : 0)};
+}
+
+} // namespace
+
+double relative_variance(const SeriesPair &cost, bool is_paired) {
+    const double base = cost.base.mean(), next = cost.next.mean();
+    return base > 0 && next > 0 ? observed_scatter(cost, is_paired, 1 / base, 1 / next).variance
+                                : 0;
+}
+
+Estimator::Estimator(double interval_risk, double bound_risk)
+    : interval_risk_(interval_risk),
+      bound_risk_(bound_risk), normal_{normal_quantile(interval_risk / 2),
+                                       normal_quantile(bound_risk)} {}
+
+Estimator::Quantiles Estimator::quantiles(double degrees_of_freedom) const {
+    if (degrees_of_freedom > 10'000)
+        return normal_;
+    const auto [found, is_new] =
+        student_.try_emplace(static_cast<int>(std::lround(degrees_of_freedom)));
+    if (is_new)
+        found->second = {student_quantile(interval_risk_ / 2, found->first),
+                         student_quantile(bound_risk_, found->first)};
+    return found->second;
+}
+
+Estimate Estimator::estimate(const SeriesPair &cost, const Noise &noise) const {
+    const double base = cost.base.mean(), next = cost.next.mean(), sum = base + next;
+    Estimate result{base, next - base};
+    if (sum == 0)
+        return result;
+    const auto squared_margin = [&](const Scatter &scatter, double doubt) {
+        return std::pow(quantiles(scatter.degrees_of_freedom).interval, 2) * scatter.variance +
+               normal_.interval * normal_.interval * doubt;
+    };
+    const Scatter of_growth = moderated_scatter(cost, noise, 1, 1);
+    result.margin = std::sqrt(squared_margin(of_growth, noise.doubt * base * next));
+    result.bound = quantiles(of_growth.degrees_of_freedom).bound * std::sqrt(of_growth.variance);
+
+    // Wilson's interval for the new side's share of the sum, which holds down to a few samples.
+    const double share = next / sum, spread = share * (1 - share);
+    const double width =
+        spread == 0 ? std::pow(result.margin / sum, 2)
+                    : squared_margin(moderated_scatter(cost, noise, share / sum, (1 - share) / sum),
+                                     noise.doubt * spread * spread) /
+                          spread;
+    const auto change_at = [&](double sign) {
+        const double end =
+            (share + width / 2 + sign * std::sqrt(width * spread + width * width / 4)) /
+            (1 + width);
+        return end < 1 - 1e-12 ? std::max(0.0, end) / (1 - end) - 1
+                               : std::numeric_limits<double>::infinity();
+    };
+    result.low = width == 0 ? result.change() : change_at(-1);
+    result.high = width == 0 ? result.change() : change_at(1);
+    return result;
+}
+
+} // namespace prof::compare

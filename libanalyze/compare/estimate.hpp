@@ -1,0 +1,61 @@
+// The change in one cost, and how well it is known.
+#pragma once
+
+#include "compare/series.hpp"
+
+#include <map>
+
+namespace prof::compare {
+
+/// Costs are those of the mean run.
+struct Estimate {
+    double base = 0;
+    double growth = 0;
+    /// Half the width of the interval of `growth`, which holds for all rows at once.
+    double margin = 0;
+    /// `growth + bound` is its upper limit. A pass needs every row's limit to be low, so one row's
+    /// risk is that of the pass, and this needs no correction for the number of rows.
+    double bound = 0;
+    double low = 0, high = 0; ///< The interval of `change()`; `high` may be infinite.
+    double speed = 1;         ///< The drift that was cancelled: what the new cost was divided by.
+
+    double next() const { return base + growth; }
+    double change() const { return growth == 0 ? 0 : growth / base; }
+    bool is_significant() const {
+        return (growth > margin && low > 0) || (-growth > margin && high < 0);
+    }
+};
+
+/// What is known about the noise in a cost, beyond its runs. Variances are relative to its square.
+struct Noise {
+    bool is_paired = false;     ///< Run i of one side ran with run i of the other.
+    double sampling_factor = 1; ///< The part of the sampling variance that reaches the cost.
+    double least_variance = 0;  ///< Of the change, even if a few runs happen to agree.
+    /// What more runs would not reveal, such as a machine that was slower for one whole recording.
+    /// It holds back an alarm, but not a pass.
+    double doubt = 0;
+};
+
+/// The relative variance of the change, as the runs show it.
+double relative_variance(const SeriesPair &cost, bool is_paired);
+
+class Estimator {
+public:
+    /// The chance that one interval misses the truth, on either side; and that one bound is too
+    /// low.
+    Estimator(double interval_risk, double bound_risk);
+
+    Estimate estimate(const SeriesPair &cost, const Noise &noise) const;
+
+private:
+    struct Quantiles {
+        double interval, bound;
+    };
+    Quantiles quantiles(double degrees_of_freedom) const;
+
+    double interval_risk_, bound_risk_;
+    Quantiles normal_;
+    mutable std::map<int, Quantiles> student_;
+};
+
+} // namespace prof::compare

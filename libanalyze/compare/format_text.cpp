@@ -1,0 +1,85 @@
+#include "compare/formats.hpp"
+#include "compare/wording.hpp"
+#include "output/escape.hpp"
+#include "output/text_table.hpp"
+#include "output/text_width.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <ostream>
+
+namespace prof::compare {
+namespace {
+
+using report::Ink;
+
+void write_wrapped(const std::string &text, size_t indent, Ink ink, const report::Screen &screen,
+                   std::ostream &out) {
+    if (text.empty())
+        return;
+    for (const std::string &line :
+         wrap_words(terminal_text(text), std::max(screen.width, indent + 20) - indent))
+        out << std::string(indent, ' ') << painted(screen, ink, line) << '\n';
+}
+
+void write_findings_table(const std::vector<Line> &findings, const report::Screen &screen,
+                          std::ostream &out) {
+    const Finding no_finding;
+    std::vector<Line> lines{{&no_finding, nullptr, "verdict", "function", "base", "new", "change",
+                             "interval", "where"}};
+    lines.insert(lines.end(), findings.begin(), findings.end());
+    const auto width_of = [&](std::string Line::*cell) {
+        size_t width = 0;
+        for (Line &line : lines)
+            width = std::max(width, text_width(line.*cell = terminal_text(line.*cell)));
+        return width;
+    };
+    const size_t verdict = width_of(&Line::verdict), base = width_of(&Line::base),
+                 next = width_of(&Line::next), change = width_of(&Line::change),
+                 interval = width_of(&Line::interval);
+    const size_t numbers = verdict + base + next + change + interval + 12;
+    const size_t room = std::max(screen.width, numbers + 24) - numbers;
+    const size_t where = std::min(width_of(&Line::where), room / 2),
+                 name = std::min(width_of(&Line::name), room - where);
+
+    for (const Line &line : lines) {
+        std::string text =
+            fmt::format("{}  {}  {}  {}  {}  {}  {}", pad_right(line.verdict, verdict),
+                        pad_right(clip_middle(line.name, name), name), pad_left(line.base, base),
+                        pad_left(line.next, next), pad_left(line.change, change),
+                        pad_left(line.interval, interval), clip_start(line.where, where));
+        text.erase(text.find_last_not_of(' ') + 1);
+        out << painted(screen,
+                       line.finding == &no_finding     ? Ink::faint
+                       : line.finding->is_regression() ? Ink::hot
+                                                       : Ink::plain,
+                       text)
+            << '\n';
+        for (const std::string &detail : line.details)
+            write_wrapped(detail, verdict + 4, Ink::faint, screen, out);
+    }
+}
+
+} // namespace
+
+void write_text(const Comparison &comparison, const report::Screen &screen, std::ostream &out) {
+    constexpr size_t most_functions = 15;
+    constexpr Ink inks[] = {Ink::bold, Ink::hot, Ink::warm};
+    write_wrapped(fmt::format("{}: {}", name_of(comparison.outcome), reason(comparison)), 0,
+                  inks[static_cast<int>(comparison.outcome)], screen, out);
+    write_wrapped(circumstances(comparison), 0, Ink::plain, screen, out);
+    out << '\n';
+    const Digest shown = digest(comparison, most_functions);
+    write_findings_table(shown.lines, screen, out);
+    write_wrapped(shown.rest, 0, Ink::faint, screen, out);
+    if (!comparison.problems.empty() || comparison.outcome == Outcome::inconclusive)
+        out << '\n';
+    for (const Problem &problem : comparison.problems) {
+        const bool is_remark = problem.weight == Problem::Weight::remark;
+        write_wrapped((is_remark ? "note: " : "warning: ") + problem.message, 0,
+                      is_remark ? Ink::plain : Ink::warm, screen, out);
+    }
+    write_wrapped(advice(comparison), 0, Ink::plain, screen, out);
+}
+
+} // namespace prof::compare

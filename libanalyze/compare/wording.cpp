@@ -1,0 +1,227 @@
+#include "compare/wording.hpp"
+
+#include "output/quantity.hpp"
+#include "query/wording.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <fmt/core.h>
+
+namespace prof::compare {
+namespace {
+
+std::string joined_names(const std::vector<std::string> &names, std::string_view separator) {
+    std::string text;
+    for (const std::string &name : names)
+        text.append(text.empty() ? "" : separator).append(name);
+    return text;
+}
+
+/// From `main` on, since the start-up code is the same for every path.
+std::string short_path(std::vector<std::string> path) {
+    constexpr ptrdiff_t head = 2, tail = 7;
+    if (const auto main = std::ranges::find(path, "main"); main != path.end())
+        path.erase(path.begin(), main);
+    if (std::ssize(path) > head + tail + 1)
+        path.insert(path.erase(path.begin() + head, path.end() - tail), "...");
+    return joined_names(path, " > ");
+}
+
+Line line_of(const Finding &finding, std::string name, Unit unit, bool decides) {
+    const Estimate &estimate = finding.estimate;
+    Line line{&finding,
+              nullptr,
+              std::string(name_of(finding.verdict)),
+              std::move(name),
+              format_cost(estimate.base, unit),
+              format_cost(estimate.next(), unit)};
+    line.decides = decides;
+    if (estimate.base > 0) {
+        line.change = format_change(estimate.change());
+        line.interval = estimate.margin == 0
+                            ? "exact"
+                            : format_change(estimate.low) + " to " + format_change(estimate.high);
+    }
+    return line;
+}
+
+Line line_of_function(const FunctionFinding &function, const Comparison &comparison) {
+    Line line =
+        line_of(function, function.name, comparison.metric.unit, comparison.regions.empty());
+    line.function = &function;
+    line.where = function.file.empty() ? function.module : base_name(function.file);
+    if (!function.file.empty() && function.line > 0)
+        line.where += fmt::format(":{}", function.line);
+    if (function.is_regression() && function.path.size() > 1)
+        line.details.push_back(short_path(function.path));
+    if (function.is_by_total && function.verdict != Verdict::same)
+        line.details.emplace_back(function.verdict == Verdict::slower ||
+                                          function.verdict == Verdict::faster
+                                      ? "spread over its callees"
+                                      : "with its callees");
+    if (!function.traded_with.empty())
+        line.details.push_back(
+            (function.self.growth > 0 ? "took over cost from " : "gave cost to ") +
+            joined_names(function.traded_with, ", "));
+    return line;
+}
+
+std::string percent_text(double share) {
+    return fmt::format("{:g}%", 100 * share);
+}
+
+std::string counted_noun(size_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", format_count(static_cast<int64_t>(count)), noun,
+                       count == 1 ? "" : "s");
+}
+
+/// `checksum +10.3%, encode +7.0% and 2 more`. The total is named only if no function is.
+std::string names_at_gate(const Comparison &comparison, bool regressions) {
+    std::vector<std::string> names;
+    std::string total;
+    for (const Line &line : all_lines(comparison)) {
+        if (!line.decides ||
+            (regressions ? !line.finding->is_regression() : line.finding->gate != Gate::open))
+            continue;
+        const bool is_total = line.finding == &comparison.total;
+        std::string name = is_total ? "the total" : line.name;
+        if (regressions)
+            name += ' ' + (line.change.empty() ? fmt::format("(new, {})", line.next) : line.change);
+        if (is_total && regressions)
+            total = name;
+        else
+            names.push_back(name);
+    }
+    return names.empty() ? total : total + (total.empty() ? "" : "; ") + list_of(names, 3);
+}
+
+std::vector<std::string> barring_codes(const Comparison &comparison) {
+    std::vector<std::string> codes;
+    for (const Problem &problem : comparison.problems)
+        if (problem.weight != Problem::Weight::remark &&
+            std::ranges::count(codes, problem.code) == 0)
+            codes.push_back(problem.code);
+    return codes;
+}
+
+} // namespace
+
+std::string_view name_of(Verdict verdict) {
+    constexpr std::string_view names[] = {"same",  "unsure", "slower", "faster",
+                                          "moved", "new",    "gone"};
+    return names[static_cast<int>(verdict)];
+}
+
+std::string_view name_of(Outcome outcome) {
+    constexpr std::string_view names[] = {"pass", "regression", "inconclusive"};
+    return names[static_cast<int>(outcome)];
+}
+
+std::string_view name_of(Schedule schedule) {
+    constexpr std::string_view names[] = {"separate", "turns", "together"};
+    return names[static_cast<int>(schedule)];
+}
+
+std::string format_change(double change) {
+    if (!std::isfinite(change))
+        return "any";
+    return fmt::format("{:+.{}f}%", 100 * change, std::abs(change) < 1 ? 1 : 0);
+}
+
+std::string format_cost(double cost, Unit unit) {
+    return format_quantity(std::llround(cost), unit);
+}
+
+std::string Line::sentence() const {
+    const std::string amount = change.empty() ? "" : fmt::format(" {} ({}),", change, interval);
+    return fmt::format("{}: {},{} {} to {}", name, verdict, amount, base, next);
+}
+
+std::vector<Line> all_lines(const Comparison &comparison) {
+    std::vector<Line> lines;
+    for (const RegionFinding &region : comparison.regions)
+        lines.push_back(line_of(region, fmt::format("{} {}", region.name, region.statistic),
+                                Unit::nanoseconds, true));
+    lines.push_back(
+        line_of(comparison.total, "<total>", comparison.metric.unit, comparison.regions.empty()));
+    for (const FunctionFinding &function : comparison.functions)
+        lines.push_back(line_of_function(function, comparison));
+    return lines;
+}
+
+Digest digest(const Comparison &comparison, size_t most_functions) {
+    Digest result;
+    std::map<std::string, size_t> left_out;
+    size_t shown = 0;
+    for (Line &line : all_lines(comparison)) {
+        const bool is_unsure = line.finding->verdict == Verdict::unsure;
+        const bool matters =
+            line.finding->verdict != Verdict::same &&
+            (!is_unsure || (line.decides && comparison.outcome == Outcome::inconclusive));
+        if (!line.function || (matters && shown++ < most_functions))
+            result.lines.push_back(std::move(line));
+        else
+            left_out[line.verdict]++;
+    }
+    std::vector<std::string> counts;
+    for (const auto &[verdict, count] : left_out)
+        counts.push_back(fmt::format("{} {}", format_count(static_cast<int64_t>(count)), verdict));
+    if (!counts.empty())
+        result.rest =
+            (shown > 0 ? "other functions: " : "functions: ") + joined_names(counts, ", ");
+    return result;
+}
+
+std::string reason(const Comparison &comparison) {
+    if (comparison.outcome == Outcome::regression)
+        return names_at_gate(comparison, true);
+    if (comparison.outcome == Outcome::pass)
+        return "nothing grew by more than " + percent_text(comparison.settings.fail_above);
+    if (const std::vector<std::string> codes = barring_codes(comparison); !codes.empty())
+        return fmt::format("the data is poor or mismatched ({})", joined_names(codes, ", "));
+    return "too much noise to judge " + names_at_gate(comparison, false);
+}
+
+std::string circumstances(const Comparison &comparison) {
+    const Settings &settings = comparison.settings;
+    constexpr const char *schedules[] = {"", " in turns", " sharing one CPU"};
+    const std::string runs =
+        comparison.base.runs == comparison.next.runs
+            ? counted_noun(comparison.base.runs, "run") + " a side"
+            : fmt::format("{} + {} runs", comparison.base.runs, comparison.next.runs);
+    const bool has_min_effect =
+        comparison.regions.empty() && comparison.metric.fold == Metric::Fold::sum;
+    return fmt::format(
+        "{}, {}{}; fails above {}{}", comparison.metric.name, runs,
+        schedules[static_cast<int>(settings.schedule)], percent_text(settings.fail_above),
+        has_min_effect ? fmt::format(" and {} of the run", percent_text(settings.min_effect)) : "");
+}
+
+size_t runs_needed(const Comparison &comparison) {
+    const auto runs = static_cast<double>(std::min(comparison.base.runs, comparison.next.runs));
+    // Fewer than five say little about the noise between runs.
+    return comparison.data_needed == 0 ? 0
+                                       : static_cast<size_t>(std::clamp(
+                                             std::ceil(runs * comparison.data_needed), 5.0, 1e9));
+}
+
+std::string advice(const Comparison &comparison) {
+    if (comparison.outcome != Outcome::inconclusive)
+        return "";
+    if (const std::vector<std::string> codes = barring_codes(comparison); !codes.empty())
+        return fmt::format("Record again, or judge it as it is with --accept {}.",
+                           joined_names(codes, ","));
+    const size_t runs = runs_needed(comparison);
+    if (runs == 0)
+        return "No number of runs can rule out a change above a threshold of zero.";
+    if (comparison.settings.schedule == Schedule::separate)
+        return fmt::format("About {} a side would settle it (prof collect --runs), or fewer with "
+                           "prof compare --run.",
+                           counted_noun(runs, "run"));
+    const double seconds = comparison.seconds_spent * static_cast<double>(runs) /
+                           static_cast<double>(comparison.base.runs);
+    return fmt::format("About {} a side would settle it: --budget {:.0f}s.",
+                       counted_noun(runs, "run"), std::ceil(seconds));
+}
+
+} // namespace prof::compare

@@ -1,0 +1,49 @@
+// The words that all formats share. None of it is escaped.
+#pragma once
+
+#include "compare/comparison.hpp"
+
+namespace prof::compare {
+
+std::string_view name_of(Verdict verdict);
+std::string_view name_of(Outcome outcome);
+std::string_view name_of(Schedule schedule);
+
+/// `+10.3%`
+std::string format_change(double change);
+std::string format_cost(double cost, Unit unit);
+
+/// One finding, as the cells of a table.
+struct Line {
+    const Finding *finding;
+    const FunctionFinding *function; ///< Null for the total or a region.
+    std::string verdict, name, base, next, change, interval;
+    std::string where;                ///< `gate.c:26`, or the module.
+    std::vector<std::string> details; ///< Its call path, and what it traded cost with.
+    bool decides = false;             ///< The outcome rests on it.
+
+    /// `checksum: slower, +10.3% (+9.2% to +11.4%), 381 ms to 420 ms`
+    std::string sentence() const;
+};
+
+/// The regions, the total, and then each function.
+std::vector<Line> all_lines(const Comparison &comparison);
+
+/// Those worth a reader's time: what changed and what keeps the outcome open.
+struct Digest {
+    std::vector<Line> lines;
+    std::string rest; ///< What was left out; may be empty.
+};
+Digest digest(const Comparison &comparison, size_t most_functions);
+
+/// Why the outcome is what it is, in one line.
+std::string reason(const Comparison &comparison);
+/// The runs and the thresholds.
+std::string circumstances(const Comparison &comparison);
+/// What would settle an inconclusive outcome; otherwise empty.
+std::string advice(const Comparison &comparison);
+
+/// The runs a side that would likely settle it, or 0.
+size_t runs_needed(const Comparison &comparison);
+
+} // namespace prof::compare

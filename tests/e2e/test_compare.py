@@ -1,0 +1,237 @@
+"""`prof compare` on real recordings. Effects are large or exact, so that noise cannot decide."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+from harness import (
+    PROF,
+    ROOT,
+    ProfTest,
+    build,
+    clocks,
+    main,
+    row,
+    run,
+    user_environment,
+    user_options,
+)
+
+DEBIAN_PYTHON = "/usr/bin/python3"
+DEBIAN_MODULES = "/usr/lib/python3/dist-packages"
+VALIDATE = """import json, sys, jsonschema
+schema, *documents = json.load(sys.stdin)
+for document in documents: jsonschema.validate(document, schema)"""
+
+
+def gate(*flags):
+    return build("workloads/gate.c", *flags, name="gate" + "".join(flags))
+
+
+def work(*flags):
+    return build("programs/compare_work.c", *flags)
+
+
+def blamed(report):
+    return [found["name"] for found in report["functions"] if found["regression"]]
+
+
+class CompareTest(ProfTest):
+    def compare(self, *arguments, status):
+        return json.loads(
+            self.prof("compare", *arguments, "--format", "json", status=status).stdout
+        )
+
+    def record(self, name, *arguments, **options):
+        """Makes the experiment NAME and the report NAME.json."""
+        self.prof("collect", "-O", name, *arguments, **options)
+        self.prof("display", name, "--functions", "--json", "-o", f"{name}.json")
+
+    def record_allocations(self):
+        self.record("base", "--heap", work(), "1000", "0")
+        self.record("new", "--heap", work(), "1100", "0")
+
+    def validate(self, schema, *documents):
+        self.need(f"{DEBIAN_MODULES}/jsonschema")
+        schema = json.loads((ROOT / f"man/schemas/{schema}.schema.json").read_text())
+        run([DEBIAN_PYTHON, "-c", VALIDATE], input=json.dumps([schema, *documents]))
+
+
+class Recordings(CompareTest):
+    def test_a_saved_report_gives_the_verdict_of_its_experiment(self):
+        for clock in clocks():
+            options = ["--runs", "3", "--clock", clock, "-p", "hi"]
+            self.record("base", *options, gate(), "600")
+            self.record("new", *options, gate("-DSLOW=600"), "600")
+            direct = self.compare("base", "new", status=1)
+            saved = self.compare("base.json", "new.json", status=1)
+            for key in ("total", "functions", "warnings"):
+                self.assertEqual(direct[key], saved[key])
+            self.assertEqual(blamed(direct), ["checksum"])
+            culprit = direct["functions"][0]
+            self.assertEqual(culprit["path"][-2:], ["main", "checksum"])
+            self.assertEqual((os.path.basename(culprit["file"]), culprit["line"]), ("gate.c", 26))
+            self.assertLess(culprit["interval"][0], 6)
+            self.assertGreater(culprit["interval"][1], 6)
+            self.assertEqual(self.compare("base.json", "base", status=0)["verdict"], "pass")
+        self.validate("compare", direct)
+
+    def test_counts_are_exact_and_a_rename_has_moved(self):
+        self.record_allocations()
+        report = self.compare("base", "new", "--metric", "allocated", status=1)
+        self.assertEqual(blamed(report), ["build"])
+        culprit = row(report, "build")
+        self.assertEqual((culprit["base"], culprit["new"]), (32000, 35200))
+        self.assertEqual(culprit["interval"], [0.1, 0.1])
+        self.compare("base", "new", "--metric", "allocated", "--fail-above", "10%", status=0)
+        self.compare("base", "new", "--metric", "allocated", "--ignore", "^bui", status=0)
+
+        self.record("renamed", "--heap", work("-DBUILD=assemble"), "1000", "0")
+        report = self.compare("base", "renamed", "--metric", "allocations", status=0)
+        self.assertEqual(row(report, "assemble")["verdict"], "moved")
+        self.validate("compare", report)
+
+    def test_a_baseline_reads_the_same_however_it_was_saved(self):
+        self.record_allocations()
+        path = self.work / "other.json"
+        text = (self.work / "base.json").read_text()
+        shuffled = json.loads(text)
+        shuffled["functions"].reverse()
+        expected = self.compare("base.json", "new", "--metric", "allocations", status=1)
+        for variant in (
+            "\ufeff" + text.replace("\n", "\r\n"),
+            json.dumps(shuffled, sort_keys=True, indent=4),
+        ):
+            path.write_bytes(variant.encode())
+            report = self.compare(path, "new", "--metric", "allocations", status=1)
+            self.assertEqual(report["functions"], expected["functions"])
+
+        for content, cause in (
+            (b"", "empty"),
+            (text[:500].encode(), "not valid JSON"),
+            (text.encode("utf-16"), "UTF-16"),
+            (json.dumps(expected).encode(), "prof.compare/1"),
+            (self.prof("display", "base", "--threads", "--json").stdout.encode(), "--functions"),
+        ):
+            path.write_bytes(content)
+            error = self.prof("compare", path, "new", status=2).stderr
+            self.assertIn(cause, error)
+            self.assertEqual(error.count("\n"), 1)
+
+    def test_poor_data_cannot_pass(self):
+        self.record("base", "--heap", work(), "1000", "0")
+        self.record("failed", "--heap", work(), status=2)
+        self.prof("display", "base", "--json", "--limit", "1", "-o", "cut.json")
+        for other, code in (("failed", "failed-run"), ("cut.json", "cut-report")):
+            report = self.compare("base", other, "--metric", "allocations", status=3)
+            self.assertIn(
+                code, [found["code"] for found in report["warnings"] if found["blocking"]]
+            )
+            self.validate("compare", report)
+
+    def test_no_input_is_overwritten(self):
+        self.record_allocations()
+        before = (self.work / "base.json").read_bytes()
+        self.prof("compare", "base.json", "new", "-o", "./base.json", status=2)
+        self.assertEqual((self.work / "base.json").read_bytes(), before)
+
+    def test_every_format_names_the_culprit(self):
+        self.record_allocations()
+        arguments = ["compare", "base", "new", "--metric", "allocations"]
+        more = ["--also", "out.md", "--also", "out.xml", "--also", "out.html"]
+        self.assertIn("main > build", self.prof(*arguments, *more, status=1).stdout)
+        self.assertIn("| **slower** | build | 1,000 | 1,100 |", (self.work / "out.md").read_text())
+        annotations = self.prof(
+            *arguments, "--format", "github", env={"GITHUB_WORKSPACE": str(ROOT)}, status=1
+        )
+        self.assertIn("::error file=tests/programs/compare_work.c,line=16,", annotations.stdout)
+
+        self.need(f"{DEBIAN_MODULES}/junitparser")
+        verify = [DEBIAN_PYTHON, "-m", "junitparser", "verify", self.work / "out.xml"]
+        self.assertEqual(run(verify, status=1).stderr, "")
+        self.prof(*arguments, "--fail-above", "50", "-o", "out.xml")
+        run(verify)
+
+    def test_the_page_draws_its_flame_graph(self):
+        self.need("chromium")
+        self.record_allocations()
+        self.prof("compare", "base", "new", "--metric", "allocations", "-o", "out.html", status=1)
+        browser = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--dump-dom"]
+        page = run([*browser, self.work / "out.html"], env={"HOME": str(self.work)}).stdout
+        self.assertRegex(page, r'(?s)id="flame".*>make_block<.*id="findings".*>slower<')
+
+    def test_every_view_fits_the_report_schema(self):
+        kinds = ["--heap", "--wall", "--calls", "--runs", "2", "-p", "hi"]
+        self.collect(*kinds, work("-finstrument-functions"), "300000", "0")
+        schema = json.loads((ROOT / "man/schemas/report.schema.json").read_text())
+        views = "functions calltree callers lines pcs modules threads processes ranks timeline"
+        views += " marks regions leaks locks io summary"
+        arguments = [f"--{view}" for view in views.split()] + ["--frames", "frame"]
+        for view in ("callers-callees", "source", "disasm"):
+            arguments += [f"--{view}", "build"]
+        reports = [self.report(*arguments), self.report(*arguments, "--limit", "1")]
+        self.validate("report", *reports)
+        self.assertEqual(set(reports[0]) - set(schema["properties"]), set())
+
+
+class Running(CompareTest):
+    def test_a_clear_regression_stops_early(self):
+        commands = f"{gate()} 600", f"{gate('-DSLOW=600')} 600"
+        for clock in clocks():
+            report = self.compare(
+                "--run", *commands, "--clock", clock, "--budget", "100s", status=1
+            )
+            self.assertEqual(report["schedule"], "together")
+            self.assertLess(report["base"]["runs"], 15)
+            self.assertLessEqual(set(blamed(report)), {"checksum", "main"})
+
+    def test_commands_that_write_a_file_take_turns_in_balanced_order(self):
+        commands = [f"echo {side} >> log; echo noise; {gate()} 20" for side in "AB"]
+        report = self.compare("--run", *commands, "--budget", "3s", "--fail-above", "0", status=3)
+        self.assertEqual(report["schedule"], "turns")
+        order = (self.work / "log").read_text().replace("\n", "")
+        self.assertEqual(order, ("AB" + "ABBA" * 500)[: 2 + 2 * report["base"]["runs"]])
+
+    def test_exact_counts_take_one_pair(self):
+        program = build("workloads/calls.c", "-finstrument-functions")
+        report = self.compare(
+            "--run", f"{program} 10", f"{program} 11", "--metric", "calls", status=1
+        )
+        self.assertEqual(report["base"]["runs"], 1)
+        self.assertEqual((row(report, "fib")["base"], row(report, "fib")["new"]), (177, 287))
+
+    def test_a_region_fails_on_its_tail(self):
+        commands = f"{work()} 0 0", f"{work()} 0 60000"
+        report = self.compare("--run", *commands, "--region", "frame:p95", status=1)
+        (region,) = report["regions"]
+        self.assertGreater(region["new"], 60e6)
+        self.validate("compare", report)
+
+    def test_a_failing_command_is_an_error(self):
+        fails_later = "echo x >> count; [ $(wc -l < count) -lt 3 ] || { echo broken; exit 7; }"
+        done = self.prof("compare", "--run", "true", fails_later, status=2)
+        self.assertEqual(done.stdout, "")
+        self.assertRegex(done.stderr, r"\| broken\n.*the new command.*exit status 7")
+        self.assertIn("not found", self.prof("compare", "--run", "./no", "true", status=2).stderr)
+
+    def test_an_interrupt_leaves_nothing_behind(self):
+        command = "echo $$ > partial; mv partial pid; exec sleep 600"
+        with subprocess.Popen(
+            [PROF, "compare", "--run", command, command],
+            cwd=self.work,
+            env=user_environment(TMPDIR=str(self.work)),
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            **user_options(),
+        ) as comparing:
+            while not (self.work / "pid").exists() and comparing.poll() is None:
+                time.sleep(0.02)
+            comparing.send_signal(signal.SIGINT)
+            self.assertEqual(comparing.wait(60), -signal.SIGINT)
+        self.assertEqual(os.listdir(self.work), ["pid"])
+        self.assertFalse(os.path.exists(f"/proc/{(self.work / 'pid').read_text().strip()}/cwd"))
+
+
+if __name__ == "__main__":
+    main()
