@@ -66,3 +66,11 @@ private:
 /// Passes on the arguments of any function that takes at most six integers or pointers.
 #define PROF_WORDS long first, long second, long third, long fourth, long fifth, long sixth
 #define PROF_SAME_WORDS first, second, third, fourth, fifth, sixth
+
+/// Passes `syscall` on with a jump, since the child of a clone returns on another stack. GCC needs
+/// no telling.
+#if __has_cpp_attribute(clang::musttail)
+#define PROF_JUMP_TO_SYSCALL [[clang::musttail]] return next_syscall.get()(number, PROF_SAME_WORDS)
+#else
+#define PROF_JUMP_TO_SYSCALL return next_syscall(number, PROF_SAME_WORDS)
+#endif

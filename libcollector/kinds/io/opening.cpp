@@ -69,7 +69,7 @@ PROF_INTERPOSE(long, syscall, long number, PROF_WORDS) {
         forget_descriptor(static_cast<int>(second));
     else if (number == SYS_close_range)
         forget_descriptors(static_cast<unsigned>(first), static_cast<unsigned>(second));
-    return next_syscall(number, PROF_SAME_WORDS);
+    PROF_JUMP_TO_SYSCALL;
 }
 
 } // namespace prof::collector

@@ -18,19 +18,23 @@ PROF_FIND_EARLY(pthread_rwlock_trywrlock)
 /// The result of a try that settles nothing, and leaves the answer to the real call.
 constexpr int untried = -1;
 
-int try_mutex(void *address) {
-    auto *mutex = static_cast<pthread_mutex_t *>(address);
-    // Robust and priority mutexes are only looked at: trying an unrecoverable one leaves it locked.
-    constexpr int special_kinds = 0x70, owner_bits = 0x3fffffff, ceiling_kind = 0x40;
-    const int kind = __atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED);
-    if (__builtin_expect((kind & special_kinds) == 0, 1))
-        return next_pthread_mutex_trylock(mutex);
+/// For robust and priority mutexes: trying an unrecoverable one would leave it locked.
+[[gnu::noinline]] int look_at_mutex(const pthread_mutex_t *mutex, int kind) {
+    constexpr int owner_bits = 0x3fffffff, ceiling_kind = 0x40;
     const int word = __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED);
     const bool is_held = (word & ((kind & ceiling_kind) != 0 ? 3 : owner_bits)) != 0;
     const bool is_own =
         this_thread != nullptr && __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED) ==
                                       static_cast<int>(this_thread->tid);
     return is_held && !is_own ? EBUSY : untried;
+}
+
+[[gnu::always_inline]] inline int try_mutex(void *address) {
+    auto *mutex = static_cast<pthread_mutex_t *>(address);
+    constexpr int special_kinds = 0x70;
+    const int kind = __atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED);
+    return (kind & special_kinds) == 0 ? next_pthread_mutex_trylock(mutex)
+                                       : look_at_mutex(mutex, kind);
 }
 
 int try_reading(void *lock) {
@@ -42,10 +46,13 @@ int try_writing(void *lock) {
 }
 
 template <class Call>
-PROF_IN_CALLERS_FRAME int acquire(void *lock, int tried, Call call) {
-    if (__builtin_expect(tried == 0, 1))
-        return 0;
+[[gnu::noinline]] int acquire_slowly(void *lock, int tried, Call call) {
     return tried == EBUSY ? timed_block(contention_on(lock), call) : call();
+}
+
+template <class Call>
+int acquire(void *lock, int tried, Call call) {
+    return __builtin_expect(tried == 0, 1) ? 0 : acquire_slowly(lock, tried, call);
 }
 
 static_assert(thrd_success == 0);

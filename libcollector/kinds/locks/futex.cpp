@@ -25,7 +25,6 @@ PROF_FIND_EARLY(syscall)
 
 } // namespace
 
-// It must end in a jump, since the child of a clone returns on another stack.
 PROF_DEFINE(long, syscall, long number, PROF_WORDS) {
     const int command = number == SYS_futex ? static_cast<int>(second) & FUTEX_CMD_MASK : -1;
     if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET)
@@ -33,7 +32,7 @@ PROF_DEFINE(long, syscall, long number, PROF_WORDS) {
                            PROF_SAME_WORDS);
     if (command == FUTEX_LOCK_PI)
         return timed_futex(true, PROF_SAME_WORDS);
-    return next_syscall(number, PROF_SAME_WORDS);
+    PROF_JUMP_TO_SYSCALL;
 }
 
 } // namespace prof::collector
