@@ -1,6 +1,7 @@
 """Each export, read by its real consumer and compared with the JSON report."""
 
 import base64
+import collections
 import json
 import os
 import re
@@ -8,7 +9,7 @@ import subprocess
 import xml.etree.ElementTree as ElementTree
 
 from browser import Browser
-from harness import BUILD, ProfTest, main, row
+from harness import BUILD, ProfTest, build, main, row
 from two_phases import FUNCTION, OTHER, THREAD, experiment, export, report
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -130,6 +131,40 @@ class Exports(ProfTest):
             self.assertRegex(browser.evaluate("document.title"), " - speedscope$")
             browser.press("3")  # The sandwich view is a table, where the others are canvases.
             browser.wait_for(f"document.body.innerText.includes('{shown}')")
+
+    def test_every_kind_of_data_reaches_the_exports(self):
+        program = build("programs/two_phases.c", "-pthread", "-finstrument-functions")
+        self.collect("--calls", "--heap", "--wall", program)
+        totals = {name: total for name, total in self.report()["totals"].items() if total}
+        self.assertLessEqual({"cpu", "calls", "allocated", "wall", "io_calls"}, set(totals))
+
+        def exported(kind, *options):
+            return self.prof("display", "exp", "--format", kind, *options).stdout
+
+        page = json.loads(re.search('json">(.*?)</script>', exported("html"))[1])
+        events = json.loads(exported("trace"))["traceEvents"]
+        threads = [event["args"] for event in events if event.get("cat") == "thread"]
+        header = re.search("^events: (.*)\nsummary: (.*)", exported("callgrind"), re.MULTILINE)
+        summary = dict(zip(header[1].split(), map(int, header[2].split()), strict=True))
+        in_page = collections.Counter()
+        for table in page["tables"]:
+            for metric, values in zip(table["metrics"], table["values"], strict=True):
+                in_page[page["metrics"][metric]["name"]] += sum(values)
+        for name, total in totals.items():
+            folded = exported("folded", "--metric", name).splitlines()
+            profiles = json.loads(exported("speedscope", "--metric", name))["profiles"]
+            sums = [
+                sum(int(line.split()[-1]) for line in folded),
+                sum(sum(profile["weights"]) for profile in profiles),
+                sum(thread[name] for thread in threads),
+                summary[name],
+                in_page[name],
+            ]
+            self.assertEqual(sums, [total] * len(sums), name)
+        self.assertEqual(len(page["extra_columns"]), 3)
+        frames = [event["args"] for event in events if event["name"] == "frame"]
+        self.assertGreater(frames[1]["cpu"], frames[0]["cpu"])
+        self.assertGreaterEqual(frames[1]["calls"], 3 * 5)
 
     def test_standard_output_gets_the_same_bytes_as_a_file(self):
         for kind in FORMATS:

@@ -19,6 +19,49 @@ std::vector<RegionInstance> region_instances(const Profile &profile) {
     return instances;
 }
 
+ValueGrid sum_by_instance(const Profile &profile, std::span<const RegionInstance> instances) {
+    // Instances nest, so a row goes to the innermost one, which later hands it outwards.
+    constexpr size_t none = SIZE_MAX;
+    IdVector<Thread, std::vector<size_t>> of_thread(profile.threads.size());
+    std::vector<size_t> outer;
+    const auto innermost_until = [&](size_t index, int64_t time) {
+        while (index != none && instances[index].frame->end < time)
+            index = outer[index];
+        return index;
+    };
+    for (size_t index = 0; index < instances.size(); index++) {
+        const RegionFrame &frame = *instances[index].frame;
+        std::vector<size_t> &earlier = of_thread[frame.thread];
+        outer.push_back(innermost_until(earlier.empty() ? none : earlier.back(), frame.end));
+        earlier.push_back(index);
+    }
+
+    ValueGrid sums(profile.metrics, instances.size());
+    for (const Table &table : profile.tables) {
+        for (size_t row = 0; row < table.times.size(); row++) {
+            const std::vector<size_t> &own =
+                of_thread[profile.contexts[table.contexts[row]].thread];
+            const auto next =
+                std::ranges::upper_bound(own, table.times[row], {}, [&](size_t index) {
+                    return instances[index].frame->start;
+                });
+            const size_t index =
+                innermost_until(next == own.begin() ? none : next[-1], table.times[row]);
+            if (index != none)
+                sums.add(index, table, row);
+        }
+    }
+    for (size_t index = instances.size(); index-- > 0;)
+        if (outer[index] != none)
+            sums.add_sums(outer[index], sums[index]);
+    // An instance's detail already has that of the ones inside it.
+    for (size_t index = 0; index < instances.size(); index++)
+        for (const Table &table : instances[index].frame->detail)
+            for (size_t row = 0; row < table.size(); row++)
+                sums.add(index, table, row);
+    return sums;
+}
+
 std::vector<std::string> missing_instance_notes(const Profile &profile) {
     struct Counts {
         int64_t kept = 0, all = 0;

@@ -1,7 +1,7 @@
 // The instances of all regions, as a timeline needs them.
 #pragma once
 
-#include "model/profile.hpp"
+#include "query/values.hpp"
 
 namespace prof {
 
@@ -12,6 +12,9 @@ struct RegionInstance {
 
 /// By their start; of two that start together, the outer one is first.
 std::vector<RegionInstance> region_instances(const Profile &profile);
+
+/// Row `i` is what `instances[i]` cost, with the instances inside it.
+ValueGrid sum_by_instance(const Profile &profile, std::span<const RegionInstance> instances);
 
 /// A line for each region that has more instances than the experiment kept.
 std::vector<std::string> missing_instance_notes(const Profile &profile);

@@ -116,8 +116,14 @@ private:
     }
 
     void write_regions() {
-        for (const auto &[region, frame] : instances_) {
+        const ValueGrid sums = sum_by_instance(profile_, instances_);
+        for (size_t index = 0; index < instances_.size(); index++) {
+            const auto &[region, frame] = instances_[index];
             std::string args = fmt::format(R"("number":{})", frame->number);
+            // Without zeros, which could also mean that a metric is not kept by instance.
+            for (const MetricId metric : summed_)
+                if (const int64_t sum = sums.at(index, metric))
+                    args += fmt::format(",{}:{}", json_string(profile_.metrics[metric].name), sum);
             Separator comma;
             if (!frame->annotations.empty()) {
                 args += R"(,"annotations":[)";

@@ -142,7 +142,7 @@ class FlameGraph {
   draw() {
     this.boxes = new Map();
     const above = [];
-    for (let node = this.zoomed; node > 0; ) above.push((node = this.parents[node]));
+    for (let node = this.zoomed; node > 0;) above.push((node = this.parents[node]));
     above.reverse().forEach((node, row) => this.addBox(node, row, 0, 1).classList.add("above"));
 
     let rows = 0;

@@ -69,11 +69,12 @@ class Report {
   describeSelection() {
     const { name, total } = data.metrics[this.metric];
     const { sums, timeline } = this;
+    const drawn = data.metrics[timeline.drawnMetric].name;
     const selected = timeline.describeSelection();
     byId("selection").classList.toggle("muted", !selected);
     byId("selection").textContent = selected
       ? `${selected}: ${name} ${sums.format(sums.whole)}, ${formatShare(sums.whole, total)} of all`
-      : "Drag across a track or click a thread's name to filter everything below.";
+      : `Drag across a track or click a thread's name to filter the rest. Tracks show ${drawn}.`;
     let note = "";
     if (!isTimed(this.metric) && timeline.selection.range)
       note = `${name} is summed over the whole run, so the selected time does not narrow it.`;

@@ -41,6 +41,7 @@ public:
         add_header();
         add_functions_and_tree();
         add_metrics(metric);
+        add_extra_columns();
         add_tables();
         add_lanes();
         add_regions();
@@ -145,26 +146,57 @@ private:
 
     void add_metrics(MetricId first) {
         data_["metric"] = metric_numbers({first}).front();
-        Json &metrics = list("metrics"), &extremes = list("extremes");
+        Json &metrics = list("metrics");
+        for (const MetricId id : summed_) {
+            const Metric &metric = profile_.metrics[id];
+            metrics.push_back({{"name", shown_text(metric.name)},
+                               {"description", shown_text(metric.description)},
+                               {"unit", unit_name(metric.unit)},
+                               {"total", totals_[id.index]}});
+            if (has_merged())
+                metrics.back()["unmerged"] = unmerged_costs(id);
+        }
+    }
+
+    /// Figures that do not add up are extra columns, beside the metrics of their table.
+    void add_extra_columns() {
+        Json &columns = list("extra_columns");
         for (const MetricId id : profile_.metrics.ids()) {
             const Metric &metric = profile_.metrics[id];
-            Json entry = {{"name", shown_text(metric.name)},
-                          {"description", shown_text(metric.description)},
-                          {"unit", unit_name(metric.unit)}};
-            if (metric.fold == Metric::Fold::sum) {
-                entry["total"] = totals_[id.index];
-                if (has_merged())
-                    entry["unmerged"] = unmerged_costs(id);
-                metrics.push_back(std::move(entry));
-            } else {
-                entry["beside"] = Json::array();
-                for (const Table &table : profile_.tables)
-                    if (column_of(table, id))
-                        entry["beside"] = metric_numbers(table.metrics);
-                entry["values"] = listed_values(costs_.self, id);
-                extremes.push_back(std::move(entry));
-            }
+            const auto table = std::ranges::find_if(
+                profile_.tables, [&](const Table &each) { return column_of(each, id) != nullptr; });
+            if (metric.fold == Metric::Fold::sum || table == profile_.tables.end())
+                continue;
+            const auto add = [&](std::string_view name, const std::vector<int64_t> &values) {
+                columns.push_back({{"name", shown_text(name)},
+                                   {"unit", unit_name(metric.unit)},
+                                   {"beside", metric_numbers(table->metrics)},
+                                   {"values", values}});
+            };
+            if (metric.fold == Metric::Fold::maximum)
+                if (const std::vector<int64_t> means = means_of(*table, metric.unit);
+                    !means.empty())
+                    add("mean", means);
+            add(metric.name, listed_values(costs_.self, id));
         }
+    }
+
+    /// Empty unless the table has both a count and a sum in this unit.
+    std::vector<int64_t> means_of(const Table &table, Unit unit) const {
+        const auto sum_in = [&](Unit wanted) {
+            return std::ranges::find_if(table.metrics, [&](MetricId id) {
+                return profile_.metrics[id].fold == Metric::Fold::sum &&
+                       profile_.metrics[id].unit == wanted;
+            });
+        };
+        const auto amount = sum_in(unit), count = sum_in(Unit::count);
+        if (amount == table.metrics.end() || count == table.metrics.end())
+            return {};
+        std::vector<int64_t> means = listed_values(costs_.total_over_calls, *amount);
+        const std::vector<int64_t> counts = listed_values(costs_.self, *count);
+        for (size_t index = 0; index < means.size(); index++)
+            means[index] = counts[index] == 0 ? 0 : means[index] / counts[index];
+        return means;
     }
 
     /// What the cells no longer give: the finer tree, and the true costs of the listed functions.

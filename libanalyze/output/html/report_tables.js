@@ -62,19 +62,24 @@ class FunctionTable {
       const cells = (at) => amountCells(sums, values[at], largest);
       return { title, span: 2, key: (at) => values[at], cells };
     };
-    // A shortest or longest value is known for the whole profile only.
-    const extremes = data.extremes.filter(({ beside }) => !sums.isFiltered && beside.includes(metric));
-    const extreme = ({ name, unit, values }) => ({
-      title: name,
-      key: (at) => values[at],
-      cells: (at) => [element("td", { class: "number" }, values[at] ? formatQuantity(values[at], unit) : "")],
-    });
+    // These are known for the whole profile only.
+    const extras = sums.isFiltered ? [] : data.extra_columns;
+    const extra = ({ name, unit, values }) => {
+      const text = (at) => (values[at] ? formatQuantity(values[at], unit) : "");
+      const cells = (at) => [element("td", { class: "number" }, text(at))];
+      return { title: name, key: (at) => values[at], cells };
+    };
     const where = (at) => data.functions[at].where;
     this.columns = [
       amount("self"),
       amount("total"),
-      ...extremes.map(extreme),
-      { title: "function", isText: true, key: (at) => data.functions[at].name, cells: (at) => [nameCell(at)] },
+      ...extras.filter(({ beside }) => beside.includes(metric)).map(extra),
+      {
+        title: "function",
+        isText: true,
+        key: (at) => data.functions[at].name,
+        cells: (at) => [nameCell(at)],
+      },
       {
         title: "where",
         isText: true,
@@ -84,7 +89,9 @@ class FunctionTable {
     ];
     if (!this.columns.some(({ title }) => title === this.order.title))
       this.order = { title: "self", descending: true };
-    this.head.replaceChildren(element("tr", {}, ...this.columns.map((column) => this.heading(column))));
+    this.head.replaceChildren(
+      element("tr", {}, ...this.columns.map((column) => this.heading(column))),
+    );
     this.drawRows();
   }
 
@@ -126,7 +133,8 @@ class FunctionTable {
     this.highlight(this.chosen);
 
     for (const heading of this.head.rows[0].cells)
-      heading.ariaSort = heading.textContent !== title ? null : descending ? "descending" : "ascending";
+      heading.ariaSort =
+        heading.textContent !== title ? null : descending ? "descending" : "ascending";
     const count = `${formatQuantity(listed.length, "count")}${this.test ? " matching" : ""}`;
     byId("more").hidden = rows.length === listed.length;
     byId("function-count").textContent = byId("more").hidden ? count : `${rows.length} of ${count}`;
@@ -150,7 +158,11 @@ class Neighbours {
     const { self, total } = sums.functions;
     byId("chosen").replaceChildren(
       element("div", { class: "code" }, name),
-      element("div", {}, `self ${sums.describe(self[chosen])}, total ${sums.describe(total[chosen])}`),
+      element(
+        "div",
+        {},
+        `self ${sums.describe(self[chosen])}, total ${sums.describe(total[chosen])}`,
+      ),
       element("div", { class: "muted" }, [...new Set([where, module])].join(" in ")),
       element("div", { class: "muted code clip", title: full_name }, full_name),
     );
@@ -160,8 +172,11 @@ class Neighbours {
     const sorted = [...totals].sort((a, b) => b[1] - a[1]);
     const rows = sorted
       .slice(0, Neighbours.MOST_ROWS)
-      .map(([at, value]) => functionRow(at, ...amountCells(sums, value, sorted[0][1]), nameCell(at)));
-    const cut = rows.length < sorted.length ? ` (the largest ${rows.length} of ${sorted.length})` : "";
+      .map(([at, value]) =>
+        functionRow(at, ...amountCells(sums, value, sorted[0][1]), nameCell(at)),
+      );
+    const cut =
+      rows.length < sorted.length ? ` (the largest ${rows.length} of ${sorted.length})` : "";
     const heading = element("th", { colspan: 3 }, rows.length ? title + cut : `no ${id}`);
     replaceRows(byId(id), [element("tr", {}, heading), ...rows]);
   }

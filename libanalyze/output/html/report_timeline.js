@@ -123,7 +123,11 @@ class Timeline {
       const by = Math.max(least, Math.min(direction * step, end - last));
       this.select({ range: [event.shiftKey ? first : first + by, last + by] });
     };
-    onKeys(byId("timeline"), { ArrowLeft: move(-1), ArrowRight: move(1), Escape: () => this.clear() });
+    onKeys(byId("timeline"), {
+      ArrowLeft: move(-1),
+      ArrowRight: move(1),
+      Escape: () => this.clear(),
+    });
     // On a thread's name, Enter presses that button.
     byId("timeline").addEventListener("keydown", ({ key, target, currentTarget }) => {
       if (key === "Enter" && target === currentTarget) this.magnify();
@@ -132,8 +136,11 @@ class Timeline {
 
   listSlowestRegions() {
     const length = ({ start, end }) => end - start;
-    const slowest = [...data.regions].sort((a, b) => length(b) - length(a)).slice(0, Timeline.SLOWEST_LISTED);
-    const option = (region) => new Option(`${formatQuantity(length(region), "ns")}  ${RegionTrack.title(region)}`);
+    const slowest = [...data.regions]
+      .sort((a, b) => length(b) - length(a))
+      .slice(0, Timeline.SLOWEST_LISTED);
+    const option = (region) =>
+      new Option(`${formatQuantity(length(region), "ns")}  ${RegionTrack.title(region)}`);
     const list = byId("slowest");
     list.append(new Option("Slowest regions"), ...slowest.map(option));
     list.hidden = !slowest.length;
@@ -153,11 +160,17 @@ class Timeline {
       Math.min(span / 20, data.interval_ns * Timeline.SAMPLES_PER_COLUMN),
     );
     const buckets = Math.ceil(narrowest / data.bucket_ns);
-    const columns = laneColumns(this.drawnMetric, first, buckets, Math.ceil((last - first) / buckets));
+    const columns = laneColumns(
+      this.drawnMetric,
+      first,
+      buckets,
+      Math.ceil((last - first) / buckets),
+    );
     const metric = data.metrics[this.drawnMetric];
     const columnNs = buckets * data.bucket_ns;
     // A thread cannot spend more time than passes, which gives times a natural scale.
-    const fullColumn = metric.unit === "ns" ? columnNs : Math.max(...columns.map((lane) => Math.max(...lane)));
+    const fullColumn =
+      metric.unit === "ns" ? columnNs : Math.max(...columns.map((lane) => Math.max(...lane)));
     const x = (time) => ((time - start) / span) * width;
     const time = (pixel) => start + (pixel / width) * span;
     this.view = { width, start, span, x, time, metric, columns, columnNs, fullColumn };
@@ -174,11 +187,14 @@ class Timeline {
     const step = [1, 2, 5, 10].map((factor) => factor * power).find((length) => length >= rough);
     const ticks = [];
     for (let time = Math.ceil(start / step) * step; time < start + span; time += step)
-      if (x(time) < width - 45) ticks.push(element("span", { style: `left: ${x(time)}px` }, this.formatTime(time, step)));
+      if (x(time) < width - 45)
+        ticks.push(element("span", { style: `left: ${x(time)}px` }, this.formatTime(time, step)));
     byId("axis").replaceChildren(...ticks);
     const marks = data.marks.filter(({ time }) => time >= start && time <= start + span);
     const line = ({ time }) => element("div", { class: "mark", style: `left: ${x(time)}px` });
-    byId("marks").replaceChildren(...(marks.length > Timeline.MOST_MARK_LINES ? [] : marks.map(line)));
+    byId("marks").replaceChildren(
+      ...(marks.length > Timeline.MOST_MARK_LINES ? [] : marks.map(line)),
+    );
   }
 
   /** With as many decimals as tell apart two times that are `step` apart. */
@@ -191,7 +207,9 @@ class Timeline {
   describeSelection() {
     const { lanes, range } = this.selection;
     const step = range && Math.max(1, (range[1] - range[0]) / 50) * data.bucket_ns;
-    const times = range?.map((bucket) => this.formatTime(bucket * data.bucket_ns, step)).join(" to ");
+    const times = range
+      ?.map((bucket) => this.formatTime(bucket * data.bucket_ns, step))
+      .join(" to ");
     const threads = lanes.size > 1 ? `${lanes.size} threads` : data.lanes[[...lanes][0]]?.name;
     return [times, threads].filter(Boolean).join(", ");
   }

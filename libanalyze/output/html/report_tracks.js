@@ -56,7 +56,11 @@ class LaneTrack extends Track {
     const { name, detail } = data.lanes[this.lane];
     const value = columns[this.lane][Math.floor((time - start) / columnNs)] ?? 0;
     const amount = `${metric.name} ${formatQuantity(value, metric.unit)}`;
-    return [name, detail, `${amount} in ${formatQuantity(columnNs, "ns")} at ${formatQuantity(time, "ns")}`];
+    return [
+      name,
+      detail,
+      `${amount} in ${formatQuantity(columnNs, "ns")} at ${formatQuantity(time, "ns")}`,
+    ];
   }
 }
 
@@ -81,7 +85,9 @@ class RegionTrack extends Track {
   static title = ({ name, number }) => `${data.region_names[name]}#${number}`;
 
   paint(pen, { x, width }) {
-    const [saturation, lightness, text] = ["--box-saturation", "--box-lightness", "--text"].map(themeColor);
+    const [saturation, lightness, text] = ["--box-saturation", "--box-lightness", "--text"].map(
+      themeColor,
+    );
     pen.font = `11px ${themeColor("--mono")}`;
     const letter = pen.measureText("m").width;
     for (const region of this.regions) {
@@ -90,22 +96,32 @@ class RegionTrack extends Track {
       if (length < 0) continue;
       const top = region.row * RegionTrack.ROW_PIXELS + 1;
       pen.fillStyle = `hsl(${160 + ((region.name * 47) % 140)} ${saturation} ${lightness})`;
-      pen.fillRect(left, top, length > 3 ? length - 1 : Math.max(0.5, length), RegionTrack.ROW_PIXELS - 1);
+      pen.fillRect(
+        left,
+        top,
+        length > 3 ? length - 1 : Math.max(0.5, length),
+        RegionTrack.ROW_PIXELS - 1,
+      );
       const letters = Math.floor((length - 6) / letter);
       pen.fillStyle = text;
-      if (letters >= 3) pen.fillText(RegionTrack.title(region).slice(0, letters), left + 3, top + 11);
+      if (letters >= 3)
+        pen.fillText(RegionTrack.title(region).slice(0, letters), left + 3, top + 11);
     }
   }
 
   regionAt(time, y) {
     const row = Math.floor((y - 1) / RegionTrack.ROW_PIXELS);
-    return this.regions.findLast((region) => region.row === row && region.start <= time && time <= region.end);
+    return this.regions.findLast(
+      (region) => region.row === row && region.start <= time && time <= region.end,
+    );
   }
 
   describe(time, y) {
     const region = this.regionAt(time, y);
     if (!region) return null;
-    const [length, start] = [region.end - region.start, region.start].map((ns) => formatQuantity(ns, "ns"));
+    const [length, start] = [region.end - region.start, region.start].map((ns) =>
+      formatQuantity(ns, "ns"),
+    );
     return [RegionTrack.title(region), `${length} from ${start}`, region.text];
   }
 }
@@ -122,7 +138,11 @@ class GaugeTrack extends Track {
   paint(pen, { x }) {
     const { times, values } = this.gauge;
     const y = (value) => this.height - (value / this.peak) * (this.height - 4);
-    times.forEach((time, at) => pen.lineTo(x(time), y(values[at])));
+    // Steps, as a slope would suggest growth that nothing measured.
+    times.forEach((time, at) => {
+      pen.lineTo(x(time), y(values[Math.max(0, at - 1)]));
+      pen.lineTo(x(time), y(values[at]));
+    });
     pen.strokeStyle = themeColor("--accent");
     pen.lineWidth = 2;
     pen.stroke();
@@ -134,8 +154,15 @@ class GaugeTrack extends Track {
 
   describe(time) {
     const { name, process, unit, times, values } = this.gauge;
-    const at = Math.max(0, times.findLastIndex((taken) => taken <= time));
-    return [name, process, `${formatQuantity(values[at], unit)} at ${formatQuantity(times[at], "ns")}`];
+    const at = Math.max(
+      0,
+      times.findLastIndex((taken) => taken <= time),
+    );
+    return [
+      name,
+      process,
+      `${formatQuantity(values[at], unit)} at ${formatQuantity(times[at], "ns")}`,
+    ];
   }
 }
 
@@ -158,7 +185,9 @@ class MarkTrack extends Track {
 
   describe(time) {
     const distance = (mark) => Math.abs(mark.time - time);
-    const nearest = data.marks.reduce((best, mark) => (distance(mark) < distance(best) ? mark : best));
+    const nearest = data.marks.reduce((best, mark) =>
+      distance(mark) < distance(best) ? mark : best,
+    );
     return [nearest.label || "(no label)", `mark at ${formatQuantity(nearest.time, "ns")}`];
   }
 }

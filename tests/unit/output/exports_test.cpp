@@ -152,7 +152,7 @@ TEST_CASE("a metric that does not add up is kept apart from the sums") {
     CHECK(sample.values == std::vector<int64_t>{0, 0, 0, 3});
     CHECK(sample.labels.find("longest")->second == "30");
     const json data = page_data(exported(builder.profile, "html", calls));
-    CHECK(data["extremes"][0]["values"] == json{0, 30});
+    CHECK(data["extra_columns"][0]["values"] == json{0, 30});
     CHECK(data["metric"] == calls.index);
 }
 
@@ -239,6 +239,39 @@ TEST_CASE("a trace has nested regions, marks and counters") {
     CHECK(counters["heap"] == json::parse("[[1, 64]]"));
     CHECK(counters["cpu per 10 ms"] == json::parse("[[20000, 5], [30000, 0]]"));
     CHECK(exported(profile, "trace").find("1 of the 9 instances") != std::string::npos);
+}
+
+TEST_CASE("a region's slice has what it cost, with the regions inside it") {
+    ProfileBuilder builder;
+    const MetricId calls = builder.metric({"calls"});
+    const auto called = [&](int64_t count) {
+        return std::vector{Table{{calls}, {builder.stack({"f"})}, {ContextId{0}}, {}, {{count}}}};
+    };
+    for (const auto &[time, cpu] : {std::pair{5, 1}, {15, 2}, {25, 4}, {35, 8}, {45, 16}, {55, 32}})
+        builder.sample({"f"}, cpu, time);
+    builder.thread("other");
+    builder.sample({"f"}, 64, 25);
+    Region inner{.name = "inner", .process = {0}}, outer{.name = "outer", .process = {0}};
+    inner.frames = {{1, {0}, 20, 30, {}, called(3)}, {2, {0}, 40, 50}};
+    outer.frames = {{1, {0}, 10, 50, {}, called(7)}};
+    builder.profile.regions = {inner, outer};
+
+    const std::vector<json> slices = trace_events(builder.profile, "X");
+    REQUIRE(slices.size() == 5);
+    CHECK(slices[2]["args"] == json{{"number", 1}, {"cpu", 30}, {"samples", 4}, {"calls", 7}});
+    CHECK(slices[3]["args"] == json{{"number", 1}, {"cpu", 4}, {"samples", 1}, {"calls", 3}});
+    CHECK(slices[4]["args"] == json{{"number", 2}, {"cpu", 16}, {"samples", 1}});
+}
+
+TEST_CASE("the page shows a mean beside a longest value") {
+    ProfileBuilder builder;
+    const std::vector<MetricId> metrics = {
+        builder.metric({"calls"}), builder.metric({"time", "", Unit::nanoseconds}),
+        builder.metric({"longest", "", Unit::nanoseconds, Metric::Fold::maximum})};
+    builder.row({"main"}, metrics, {1, 10, 50}).row({"main", "f"}, metrics, {4, 40, 25});
+    const json columns = page_data(exported(builder.profile, "html"))["extra_columns"];
+    CHECK(columns[0]["values"] == json{50, 10});
+    CHECK(columns[1]["values"] == json{50, 25});
 }
 
 TEST_CASE("processes that share a pid get tracks of their own in a trace") {
