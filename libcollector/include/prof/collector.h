@@ -48,12 +48,18 @@ struct prof_collector_ {
 
 #if defined(__linux__) && defined(__x86_64__) && defined(__LP64__) && defined(__GNUC__)
 
+/* The collector is outside the program's control-flow checks. */
+#ifdef __clang__
+#define PROF_UNCHECKED_ __attribute__((__no_sanitize__("cfi")))
+#else
+#define PROF_UNCHECKED_
+#endif
 #ifdef __cplusplus
 #define PROF_LOCAL_ inline __attribute__((__visibility__("hidden"), __no_instrument_function__))
 #else
 #define PROF_LOCAL_ static __inline__ __attribute__((__unused__, __no_instrument_function__))
 #endif
-#define PROF_INLINE_ PROF_LOCAL_ __attribute__((__always_inline__))
+#define PROF_INLINE_ PROF_LOCAL_ PROF_UNCHECKED_ __attribute__((__always_inline__))
 #define PROF_MEMBER_ __attribute__((__always_inline__, __no_instrument_function__))
 
 extern long prof_ask_(long question) __asm__("imaxabs") __attribute__((__visibility__("default")));

@@ -31,6 +31,7 @@ struct Path {
     uintptr_t function;
     uint64_t stamp; ///< While this is the recorder's, `function` and `row` need no check.
     Row *row;
+    uintptr_t frame_bytes; ///< From its caller's stack pointer to its own, when last checked.
     Path *last_child;
     Path *parent;
     format::Frame frame;

@@ -43,13 +43,18 @@ void Recorder::exit_after_changes(const ThreadState &thread, const Event &event)
 }
 
 void Recorder::enter_anywhere(const ThreadState &thread, const Event &event) {
-    const auto [depth, is_inlined] = stack.place_entry(thread, event);
+    // A stack that is not timed does without the tables where it can.
+    const auto [depth, is_inlined] = !is_timing_ && stack.is_called_by_top(event)
+                                         ? ShadowStack::Placement{stack.depth, false}
+                                         : stack.place_entry(thread, event);
     end_calls_above(depth);
     if (!stack.calls.make_room_for(depth + 1))
         return warn_of_lost_call();
     if (!is_timing_)
         return begin_call(event, is_inlined, nullptr, nullptr);
     Path &path = tree_.child(*stack.calls[depth].path, event.function, seen_.unloads);
+    if (!is_inlined && stack.is_called_by_top(event))
+        path.frame_bytes = stack.calls[depth].sp - event.sp;
     run_on(thread, path);
     begin_counted_call(thread, event, is_inlined, path);
 }

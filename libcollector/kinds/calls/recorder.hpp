@@ -32,12 +32,15 @@ public:
     [[gnu::always_inline]] void enter(const ThreadState &thread, const Event &event) {
         if (!catch_up_quickly(thread)) [[unlikely]]
             return enter_after_changes(thread, event.copy());
-        const bool is_inlined = !stack.is_called_by_top(event);
-        if ((is_inlined && !stack.is_inlined_in_top(event)) ||
-            !stack.calls.has_room_for(stack.depth + 1)) [[unlikely]]
+        const OpenCall &top = stack.calls[stack.depth];
+        Path *path = tree_.likely_child(*top.path, event.function);
+        if (path == nullptr || path->stamp != stamp_ || !stack.calls.has_room_for(stack.depth + 1))
+            [[unlikely]]
             return enter_anywhere(thread, event.copy());
-        Path *path = tree_.likely_child(*stack.calls[stack.depth].path, event.function);
-        if (path == nullptr || path->stamp != stamp_) [[unlikely]]
+        const bool is_inlined = top.sp == event.sp;
+        if (is_inlined ? !stack.is_inlined_in_top(event)
+                       : top.sp - event.sp != path->frame_bytes || !stack.is_called_by_top(event))
+            [[unlikely]]
             return enter_anywhere(thread, event.copy());
         begin_counted_call(thread, event, is_inlined, *path);
     }

@@ -1,5 +1,7 @@
 #include "kinds/calls/shadow_stack.hpp"
 
+#include "runtime/api/frame_search.hpp"
+
 #include <algorithm>
 
 namespace prof::collector::calls {
@@ -19,6 +21,21 @@ bool returns_below(const Event &entry, uintptr_t caller_sp, Zone zone) {
         if (return_slot(low) == entry.call_site || return_slot(high) == entry.call_site)
             return true;
     return false;
+}
+
+/// Whether `call`, which is no deeper than the entry, still has its frame.
+bool has_frame(const ThreadState &thread, const OpenCall &call, const Event &entry) {
+    const Zone zone = zone_of(thread, entry.sp);
+    if (zone != zone_of(thread, call.sp))
+        return true;
+    constexpr uintptr_t table_reading_bytes = 8 * 1024;
+    if (zone == Zone::thread_stack && entry.sp - thread.stack.low > table_reading_bytes) {
+        const FoundFrame found =
+            find_frame(reinterpret_cast<const uintptr_t *>(entry.sp) - 2, call.sp, thread.stack);
+        if (found.return_address != 0)
+            return found.index != 0 && found.return_address == call.call_site;
+    }
+    return returns_below(entry, call.sp, zone);
 }
 
 } // namespace
@@ -47,15 +64,11 @@ size_t ShadowStack::open_at(const ThreadState &thread, uintptr_t sp) const {
 
 ShadowStack::Placement ShadowStack::place_entry(const ThreadState &thread,
                                                 const Event &entry) const {
-    if (is_called_by_top(entry))
-        return {depth, false};
     for (size_t open = open_at(thread, entry.sp); open > 0;) {
         const auto [host, repeated] = frame_of(open, entry);
-        const OpenCall &frame = calls[host];
-        if (repeated != host && is_inlined_in(frame, entry))
+        if (repeated != host && is_inlined_in(calls[host], entry))
             return {repeated != 0 ? repeated - 1 : open, true};
-        const Zone zone = zone_of(thread, entry.sp);
-        if (zone != zone_of(thread, frame.sp) || returns_below(entry, frame.sp, zone))
+        if (has_frame(thread, calls[host], entry))
             return {open, false};
         open = host - 1;
     }
@@ -73,7 +86,8 @@ size_t ShadowStack::place_exit(const ThreadState &thread, const Event &exit) con
     const Zone zone = zone_of(thread, exit.sp);
     for (size_t index = open; index > open - std::min(open, max_search); index--) {
         const OpenCall &call = calls[index];
-        if (zone_of(thread, call.sp) != zone)
+        // A frame can also grow past the known bounds of its stack.
+        if (zone_of(thread, call.sp) != zone && call.call_site != exit.call_site)
             break;
         // A tail call from here comes from a part that the compiler has split off the function.
         if (call.function == exit.function &&

@@ -69,6 +69,7 @@ struct ShadowStack {
 
     // The usual cases of `place_entry` and `place_exit`, which need no search.
 
+    /// Rarely, it is misled by an old copy of the address in a large frame.
     bool is_called_by_top(const Event &entry) const {
         // Within a page, the slot is readable whichever stack the caller is on.
         const uintptr_t caller_sp = calls[depth].sp;

@@ -28,7 +28,7 @@ struct RegionStack {
     uint32_t annotations_end;
     CycleClock clock;
     OpenRegion open[max_region_depth];
-    char annotations[max_region_depth * max_annotation_bytes]; ///< A stack, like `open`.
+    char annotations[16 * max_annotation_bytes]; ///< A stack, like `open`.
 };
 std::atomic<RegionStack *> region_stacks;
 
@@ -194,9 +194,11 @@ void api::annotate(const char *text, size_t limit) {
     if (stack->depth == 0)
         return warn("annotation-outside-region",
                     "prof_annotate was called with no region open in its thread");
-    const size_t used = stack->annotations_end - stack->open[stack->depth - 1].annotations_start;
-    const size_t room = used < max_annotation_bytes ? max_annotation_bytes - used - 1 : 0;
-    const TextArgument annotation(text, limit, room);
+    const size_t end =
+        std::min(stack->open[stack->depth - 1].annotations_start + max_annotation_bytes,
+                 sizeof stack->annotations);
+    const size_t room = end - stack->annotations_end;
+    const TextArgument annotation(text, limit, room != 0 ? room - 1 : 0);
     if (annotation.length == 0)
         return;
     annotation.copy_to(stack->annotations + stack->annotations_end);
