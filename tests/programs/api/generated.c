@@ -1,0 +1,59 @@
+/* Writes two functions to one address in turn. Each spends its time in a loop on one line of
+ * `script.txt`. With GPROFNG defined, it uses the API of gprofng's stub library. */
+#include "scenarios.h"
+
+#include <prof/collector.h>
+#include <sys/mman.h>
+
+#ifdef GPROFNG
+void collector_pause(void), collector_resume(void), collector_terminate_expt(void);
+void collector_sample(const char *label), collector_sample_(const char *label, long length);
+void collector_func_load(const char *name, const char *alias, const char *source, void *address,
+                         int size, int line_count, const prof_line *lines);
+void collector_func_unload(void *address);
+#define prof_pause collector_pause
+#define prof_resume collector_resume
+#define prof_terminate collector_terminate_expt
+#define prof_mark(label) (collector_sample(label), collector_sample_("fortran-style", 7))
+#define prof_function_load(name, source, address, size, lines, count)                              \
+    collector_func_load(name, NULL, source, address, size, count, lines)
+#define prof_function_unload collector_func_unload
+#endif
+
+enum { ADD = 0x01, XOR = 0x31 };
+
+BURNER(hidden_work, 0.02)
+
+NAMED void run_generated(void *page, const char *name, int opcode, unsigned line, double seconds) {
+    const unsigned char code[] = {
+        0x55,               /*       push %rbp       */
+        0x48, 0x89,   0xe5, /*       mov  %rsp, %rbp */
+        0x48, opcode, 0xf8, /* loop: OP   %rdi, %rax */
+        0x48, 0xff,   0xcf, /*       dec  %rdi       */
+        0x75, 0xf8,         /*       jnz  loop       */
+        0x5d,               /*       pop  %rbp       */
+        0xc3,               /*       ret             */
+    };
+    const prof_line lines[] = {{0, line - 1}, {4, line}, {12, line + 1}};
+    memcpy(page, code, sizeof code);
+    prof_function_load(name, "script.txt", page, sizeof code, lines, 3);
+    for (double end = thread_cpu() + seconds; thread_cpu() < end;)
+        ((void (*)(long))page)(1000000);
+    prof_function_unload(page);
+}
+
+int main(void) {
+    void *page =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(page != MAP_FAILED);
+    run_generated(page, "script_sum", ADD, 2, 0.1);
+    prof_pause();
+    hidden_work();
+    prof_resume();
+    prof_mark("between");
+    run_generated(page, "script_xor", XOR, 5, 0.2);
+    prof_terminate();
+    hidden_work();
+    print_ok();
+    return 0;
+}
