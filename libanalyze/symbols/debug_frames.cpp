@@ -44,9 +44,13 @@ void DebugFrames::identify(ResolvedFrame &frame, const Declaration &declared) {
         frame.scope = declared.is_external ? "" : declared.file;
     if (!frame.symbol.empty())
         return;
-    frame.symbol = frame.source_name = declared.qualified_name;
-    if (!declared.is_external) // The name lacks the parameters that tell overloads apart.
-        frame.scope = position_of(declared);
+    const bool is_operator = declared.name.starts_with("operator");
+    frame.symbol =
+        declared.name.substr(0, is_operator ? declared.name.npos : declared.name.find('<'));
+    frame.source_name = declared.qualified_name;
+    // The position stands in for the parameters, which tell overloads apart.
+    if (!declared.is_external || frame.symbol != frame.source_name)
+        frame.scope = declared.qualified_name + position_of(declared);
 }
 
 void DebugFrames::refine(const std::vector<uint64_t> &addresses,

@@ -1,5 +1,6 @@
 // Every name starts as short as it can be. Names that read the same then form a group, which shows
 // one more detail at a time, and falls apart into smaller groups, until each name stands alone.
+#include "symbols/mangling.hpp"
 #include "symbols/name_differences.hpp"
 #include "symbols/name_syntax.hpp"
 #include "symbols/names.hpp"
@@ -77,15 +78,12 @@ void clip_name(std::string &text, size_t width) {
 Candidate shortest_candidate(const Function &function) {
     const std::string &name = function.full_name;
     Candidate candidate{name};
-    const bool is_demangled = !function.mangled_name.empty() && name != function.mangled_name;
-    const bool is_go = name.find_first_of("./") < name.find_first_of("(<");
-    if (is_demangled || name.find("::") != name.npos ||
-        (!is_go && name.find_first_of("(<") != name.npos && name.find("+0x") == name.npos))
+    if (name != function.mangled_name)
         candidate.parsed = parse_name(name);
     if (candidate.parsed.steps.empty()) {
         candidate.text = name;
-        clip_name(candidate.text,
-                  name.starts_with("_Z") || name.starts_with("_R") ? widest_name : 256);
+        if (is_mangled(name))
+            clip_name(candidate.text, widest_name);
         return candidate;
     }
     size_t function_step = 0;

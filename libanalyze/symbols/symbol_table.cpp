@@ -126,10 +126,10 @@ std::vector<const SymbolTable::Symbol *> SymbolTable::best_first(const std::vect
         ranked.push_back(&symbols[group.first + i]);
     const auto rank = [](const Symbol *symbol) {
         const std::string_view name = symbol->name;
-        // The vDSO's plain names would be confused with libc's.
+        // The vDSO's plain names would be confused with libc's, whose memcpy is its memmove.
         return std::tuple(!symbol->is_exported, symbol->is_obsolete, symbol->is_label,
-                          !name.starts_with("__vdso_"), name.find_first_not_of('_'),
-                          symbol->is_weak, name.size(), name);
+                          !name.starts_with("__vdso_"), name.starts_with("__memcpy_"),
+                          name.find_first_not_of('_'), symbol->is_weak, name.size(), name);
     };
     std::sort(ranked.begin(), ranked.end(),
               [&](const Symbol *left, const Symbol *right) { return rank(left) < rank(right); });

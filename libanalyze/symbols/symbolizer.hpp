@@ -16,7 +16,8 @@ struct SymbolOptions {
 
 /// Plain data that stands alone, so that an experiment can store it.
 struct ResolvedFrame {
-    /// Mangled, without clone or cold suffixes. For stripped code, `MODULE+0xSTART`.
+    /// Mangled, without clone or cold suffixes. For stripped code, `MODULE+0xSTART`. Where the
+    /// compiler made no symbol, the function's bare name.
     std::string symbol;
     /// Only where the symbol cannot give it: the qualified name from the debug data.
     std::string source_name;

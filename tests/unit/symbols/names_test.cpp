@@ -125,8 +125,9 @@ TEST_CASE("a name on its own is as short as can be") {
     };
     for (const auto &each : cases)
         CHECK(short_names({each[0]})[0] == each[1]);
-    for (const char *symbol : {"main", "net/http.(*conn).serve", "main.Map[go.shape.chan<- int]",
-                               "lib (copy).so+0x1a0", "[vdso]+0x840", "free@plt"})
+    for (const char *symbol :
+         {"main", "net/http.(*conn).serve", "main.Map[go.shape.chan<- int]", "lib (copy).so+0x1a0",
+          "[vdso]+0x840", "free@plt", "</script>=cmd() a::b c"})
         CHECK(short_name_of_symbol(symbol) == symbol);
 }
 
@@ -178,13 +179,13 @@ TEST_CASE("hostile symbols get brief names") {
                            "_Z1f" + repeated("P", 1000000) + "i",
                            "_Z1fIiEv" + repeated("RT_1aIiE", 2000),
                            "_ZN" + repeated("3aC1E", 3000),
-                           "_RNv" + repeated("Nv", 7000) + "C1a",
-                           "a::" + repeated("<", 200000),
-                           "a::" + repeated("(*", 100000),
-                           repeated("a::", 100000) + "f",
-                           "a::" + repeated("operator ", 30000)};
-    for (const std::string &symbol : symbols) {
-        const std::string name = short_name_of_symbol(canonical_symbol(symbol));
+                           "_RNv" + repeated("Nv", 7000) + "C1a"};
+    const Names demangled = {"a::" + repeated("<", 200000), "a::" + repeated("(*", 100000),
+                             repeated("a::", 100000) + "f", "a::" + repeated("operator ", 30000)};
+    Names names = short_names(demangled);
+    for (const std::string &symbol : symbols)
+        names.push_back(short_name_of_symbol(canonical_symbol(symbol)));
+    for (const std::string &name : names) {
         CHECK(!name.empty());
         CHECK(name.size() <= 60);
     }
