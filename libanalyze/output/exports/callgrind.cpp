@@ -161,7 +161,8 @@ void write_callgrind_header(const Profile &profile, const std::vector<MetricId> 
 
 void write_callgrind(const Profile &profile, MetricId metric, std::ostream &out) {
     std::vector<MetricId> events = summed_metrics(profile);
-    std::ranges::stable_partition(events, [&](MetricId event) { return event == metric; });
+    std::stable_partition(events.begin(), events.end(),
+                          [&](MetricId event) { return event == metric; });
     write_callgrind_header(profile, events, out);
 
     const Function all;

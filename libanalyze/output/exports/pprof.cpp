@@ -107,8 +107,8 @@ private:
         std::vector<ModuleId> order;
         for (const ModuleId id : profile_.modules.ids())
             order.push_back(id);
-        std::ranges::stable_partition(
-            order, [&](ModuleId id) { return profile_.modules[id].is_main_program; });
+        std::stable_partition(order.begin(), order.end(),
+                              [&](ModuleId id) { return profile_.modules[id].is_main_program; });
 
         Message top(pending_);
         for (const ModuleId id : order) {
