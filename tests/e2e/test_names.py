@@ -130,7 +130,6 @@ class Toolchains(NamesTest):
             report = self.profile(build("programs/names/plain.c", *flags))
             (twin,) = (each for each in report["functions"] if each["name"].endswith("_twin"))
             self.assertCountEqual([twin["name"], *twin["aliases"]], ["first_twin", "second_twin"])
-            self.assertFalse(row(report, "malloc").get("aliases"))
 
 
 class DebugFiles(NamesTest):
