@@ -1,0 +1,65 @@
+"""What finalizing and displaying cost."""
+
+import json
+import sys
+
+from measuring import BUILD, PROF, ROOT, Bench, Command, gprofng, perf, prof
+
+
+def finalizing_seconds(bench: Bench, command: Command, **variables: str) -> tuple[float, float]:
+    """The CPU time of the launcher and of the target. The launcher's is nearly all finalizing."""
+    total = bench.record(prof(*command), **variables).cpu_s
+    report = json.loads(bench.run([PROF, "display", "out/exp", "--json"]).output)
+    target = report["totals"]["cpu"] / 1e9
+    return total - target, target
+
+
+def compiler(bench: Bench) -> None:
+    target = ("g++", "-O2", "-c", ROOT / "tests/workloads/compile_me.cpp")
+    displays: dict[str, Command] = {
+        "perf": ["perf", "report", "--stdio", "--no-inline", "-g", "none", "-i", "out/perf.data"],
+        "gprofng": ["gprofng", "display", "text", "-functions", "out/exp.er"],
+        "prof": [PROF, "display", "out/exp", "--functions"],
+    }
+    size, table = {}, {}
+    for tool, record in (("perf", perf), ("gprofng", gprofng), ("prof", prof)):
+        bench.record(record(*target))
+        size[tool] = bench.note("g++, on disk", tool, "MB", bench.recorded_mb())
+        times = (bench.run(displays[tool]).cpu_s * 1000 for _ in range(bench.rounds))
+        table[tool] = bench.note("g++, function table", tool, "ms", *times)
+    bench.target("g++, size / perf", size["prof"] / size["perf"], 1 / 50)
+    bench.target("g++, function table / perf", table["prof"] / table["perf"], 1 / 10)
+    bench.target("g++, function table / gprofng", table["prof"] / table["gprofng"], 1)
+    for tool, variables in (("prof", {}), ("prof, no cache", {"PROF_CACHE": "off"})):
+        launcher, run = finalizing_seconds(bench, target, **variables)
+        share = bench.note("g++, finalizing", tool, "% of the run", 100 * launcher / run)
+        bench.target(f"g++, finalizing, % ({tool})", share, 3)
+
+
+def large_binary(bench: Bench) -> None:
+    bench.run([sys.executable, ROOT / "tests/bench/many_functions.py", "many"])
+    seconds, _ = finalizing_seconds(bench, ["./many"], PROF_CACHE="off")
+    bench.target("finalizing 200,000 functions, s", seconds, 2)
+
+
+def scaling(bench: Bench) -> None:
+    base = {"samples": 1_000_000, "stacks": 50_000, "threads": 100, "processes": 100, "ranks": 1}
+
+    def display(name: str, view: str = "--functions", **changes: int) -> tuple[float, float]:
+        bench.record([BUILD / "tests/bench_synthesize", "out/exp", *(base | changes).values()])
+        runs = [bench.run([PROF, "display", "out/exp", view]) for _ in range(bench.rounds)]
+        return (
+            bench.note(f"display, {name}", "prof", "s", *(run.cpu_s for run in runs)),
+            bench.note(f"display, {name}", "prof", "MB", *(run.peak_kb / 1000 for run in runs)),
+        )
+
+    small = display("1 M samples, 50,000 stacks")
+    for name in ("samples", "stacks", "threads", "processes"):
+        large = display(f"ten times the {name}", "--functions", **{name: 10 * base[name]})
+        bench.target(f"ten times the {name}, time", large[0] / small[0], 11)
+        bench.target(f"ten times the {name}, memory", large[1] / small[1], 11)
+    seconds, megabytes = display("10 M samples, 500,000 stacks", samples=10**7, stacks=500_000)
+    bench.target("10 M samples, s", seconds, 2)
+    bench.target("10 M samples, MB", megabytes, 500)
+    cluster = {"ranks": 1000, "samples": 5000, "stacks": 500, "threads": 1, "processes": 1}
+    bench.target("1,000 ranks, s", display("1,000 ranks", "--ranks", **cluster)[0], 5)

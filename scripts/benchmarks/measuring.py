@@ -1,0 +1,132 @@
+"""Running commands in turns, and the rows that their figures become."""
+
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PROF_BUILD", ROOT / "build")).resolve()
+PROF = BUILD / "bin/prof"
+
+Command = Sequence[str | Path | int]
+
+
+@dataclass
+class Run:
+    cpu_s: float  # Of the whole process tree.
+    wall_s: float
+    peak_kb: int
+    output: str
+
+    def number_after(self, word: str) -> float:
+        found = re.search(re.escape(word) + r"\s*([\d.]+)", self.output)
+        if found is None:
+            raise RuntimeError(f"no {word} in: {self.output[-400:]}")
+        return float(found[1])
+
+
+@dataclass
+class Row:
+    """One tool's figures for one piece of work."""
+
+    work: str
+    tool: str
+    unit: str
+    values: list[float]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.values)
+
+
+@dataclass
+class Target:
+    name: str
+    value: float
+    most: float
+
+
+class Bench:
+    """A scratch folder, in which commands write to `out`, and the results so far."""
+
+    def __init__(self, folder: Path, rounds: int) -> None:
+        self.folder = folder
+        self.rounds = rounds
+        self.rows: list[Row] = []
+        self.targets: list[Target] = []
+
+    def compile(self, source: str, *flags: str, name: str = "") -> Path:
+        path = ROOT / "tests" / source
+        program = self.folder / (name or path.stem)
+        compiler = "g++" if path.suffix == ".cpp" else "gcc"
+        self.run([compiler, "-O2", "-g", f"-I{ROOT}/tests/stress", path, "-o", program, *flags])
+        return program
+
+    def run(self, command: Command, **variables: str) -> Run:
+        environment = {**os.environ, "PROF_CACHE": str(self.folder / "cache"), **variables}
+        with tempfile.TemporaryFile("w+", errors="replace") as output:
+            start = time.perf_counter()
+            child = subprocess.Popen(
+                [str(word) for word in command],
+                cwd=self.folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+            _, status, usage = os.wait4(child.pid, 0)
+            wall = time.perf_counter() - start
+            child.returncode = status
+            output.seek(0)
+            run = Run(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss, output.read())
+        if status != 0:
+            raise RuntimeError(f"{command} failed: {run.output[-400:]}")
+        return run
+
+    def record(self, command: Command, **variables: str) -> Run:
+        """Runs a command with an empty `out` folder."""
+        shutil.rmtree(self.folder / "out", ignore_errors=True)
+        (self.folder / "out").mkdir()
+        return self.run(command, **variables)
+
+    def recorded_mb(self) -> float:
+        files = (path for path in (self.folder / "out").rglob("*") if path.is_file())
+        return sum(path.stat().st_size for path in files) / 1e6
+
+    def in_turns(
+        self, work: str, unit: str, tools: Mapping[str, Callable[[], float]], repeat: int = 1
+    ) -> dict[str, float]:
+        """Measures each tool once a round, so that all meet the same drift. Returns the medians."""
+        rows = {tool: Row(work, tool, unit, []) for tool in tools}
+        for _ in range(self.rounds * repeat):
+            for tool, measure in tools.items():
+                rows[tool].values.append(measure())
+        self.rows += rows.values()
+        return {tool: row.median for tool, row in rows.items()}
+
+    def note(self, work: str, tool: str, unit: str, *values: float) -> float:
+        self.rows.append(Row(work, tool, unit, list(values)))
+        return self.rows[-1].median
+
+    def target(self, name: str, value: float, most: float) -> None:
+        self.targets.append(Target(name, value, most))
+
+
+def prof(*command: str | Path | int) -> Command:
+    return [PROF, "collect", "-q", "-o", "out/exp", *command]
+
+
+def gprofng(*command: str | Path) -> Command:
+    return ["gprofng", "collect", "app", "-p", "4", "-o", "out/exp.er", *command]
+
+
+def perf(*command: str | Path) -> Command:
+    options = ["-q", "-N", "-e", "task-clock", "-F", "1000", "--call-graph", "dwarf"]
+    return ["perf", "record", *options, "-o", "out/perf.data", *command]
