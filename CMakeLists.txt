@@ -11,6 +11,7 @@ endif()
 option(BUILD_TESTING "Build the tests" ON)
 option(PROF_WERROR "Treat compiler warnings as errors" OFF)
 option(PROF_JOIN_SOURCES "Compile each folder as one file: a faster clean build, slower edits" OFF)
+option(PROF_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 option(PROF_SANITIZE "Build the analyzer with ASan and UBSan" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

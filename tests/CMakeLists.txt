@@ -37,7 +37,8 @@ file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(script IN LISTS scripts)
     string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${script})
     add_test(NAME e2e.${name} COMMAND Python3::Interpreter -B ${script})
-    set_tests_properties(e2e.${name} PROPERTIES LABELS e2e TIMEOUT 900
+    # Alone, because a thread that shares its core can run between the ticks that it is sampled on.
+    set_tests_properties(e2e.${name} PROPERTIES LABELS e2e RUN_SERIAL ON TIMEOUT 900
         ENVIRONMENT PROF_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77)
 endforeach()
 

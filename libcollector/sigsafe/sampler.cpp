@@ -91,6 +91,7 @@ void settle(ThreadState &thread, const ucontext_t &context, uint64_t &owed_ns,
 
 void on_user_time(ThreadState &thread, const ucontext_t &context) {
     ThreadClocks &clocks = thread.clocks;
+    clocks.sampled_registers = register_digest(context);
     if (is_recording(thread)) {
         clocks.owed_user_ns += clocks.period_ns;
         settle(thread, context, clocks.owed_user_ns, 0);
@@ -100,40 +101,68 @@ void on_user_time(ThreadState &thread, const ucontext_t &context) {
 }
 
 // A period of several ticks is met on average, at random, so that it locks to no cycle.
-uint64_t next_due(const ThreadClocks &clocks, uint64_t seed, uint64_t tick_ns) {
+uint64_t next_due(const ThreadClocks &clocks, uint64_t tick_ns) {
     return clocks.period_ns > tick_ns
-               ? clocks.period_ns - mix_words(seed, clocks.ticks) % (tick_ns + 1)
+               ? clocks.period_ns - mix_words(clocks.tick_cpu_ns, clocks.ticks) % (tick_ns + 1)
                : 0;
 }
 
-// With a perf event the tick stands for system time alone; without one, for all CPU time.
-void on_tick(ThreadState &thread, const ucontext_t &context) {
+/// What the thread's clocks say about the stretch that a tick ends.
+struct Tick {
+    uint64_t elapsed_ns;
+    uint64_t system_ns; ///< In whole ticks.
+    double system_share;
+};
+
+Tick read_tick(ThreadState &thread) {
     ThreadClocks &clocks = thread.clocks;
     const uint64_t cpu = account_cpu(thread);
     const TickTimes ticks = read_tick_times();
-    const uint64_t elapsed = cpu - clocks.tick_cpu_ns;
     const uint64_t ticked = ticks.total_ns - clocks.tick_total_ns;
     const uint64_t system = ticked - std::min(ticked, ticks.user_ns - clocks.tick_user_ns);
+    const uint64_t elapsed = cpu - clocks.tick_cpu_ns;
     clocks.tick_cpu_ns = cpu;
     clocks.tick_total_ns = ticks.total_ns;
     clocks.tick_user_ns = ticks.user_ns;
     clocks.ticks++;
+    return {elapsed, system,
+            static_cast<double>(system) / static_cast<double>(std::max<uint64_t>(ticked, 1))};
+}
+
+// What a tick is worth beside a perf event, which covers user time.
+uint64_t system_weight(const ThreadState &thread, const Tick &tick, const ucontext_t &context) {
+    // A tick that fell while the kernel delivered a perf signal finds the program where that left
+    // it. The perf period covers that time already; counting it again would only add coarse noise.
+    if (tick.system_ns == 0 || thread.record == nullptr ||
+        (!follows_system_call(context) &&
+         register_digest(context) == thread.clocks.sampled_registers))
+        return 0;
+    // On a busy machine a thread often runs between ticks, so one that does find it stands for
+    // more, up to the time that no sample explains.
+    const uint64_t explained = thread.sampled_ns + thread.clocks.owed_tick_ns;
+    const uint64_t recorded = thread.record->recorded_cpu_ns;
+    const auto share =
+        static_cast<uint64_t>(static_cast<double>(tick.elapsed_ns) * tick.system_share);
+    return std::max(tick.system_ns, std::min(share, recorded - std::min(recorded, explained)));
+}
+
+void on_tick(ThreadState &thread, const ucontext_t &context) {
+    ThreadClocks &clocks = thread.clocks;
+    const Tick tick = read_tick(thread);
     if (clocks.ticks <= 4 || clocks.ticks % 16 == 0)
         refresh_thread_name(thread);
 
-    const bool system_only = clocks.user_time.page != nullptr;
-    const uint64_t weight = system_only ? system : elapsed;
+    const bool has_perf = clocks.user_time.page != nullptr;
+    const uint64_t weight = has_perf ? system_weight(thread, tick, context) : tick.elapsed_ns;
     if (weight != 0 && is_recording(thread)) {
         clocks.owed_tick_ns += weight;
         if (clocks.owed_tick_ns >= clocks.due_ns) {
-            clocks.due_ns = next_due(clocks, cpu, elapsed);
-            const uint64_t span = system_only ? system : std::max<uint64_t>(ticked, 1);
-            settle(thread, context, clocks.owed_tick_ns,
-                   static_cast<double>(system) / static_cast<double>(span));
+            clocks.due_ns = next_due(clocks, tick.elapsed_ns);
+            settle(thread, context, clocks.owed_tick_ns, has_perf ? 1 : tick.system_share);
         }
     }
     // The first period's one signal can merge with another and be lost.
-    if (clocks.in_first_period && ticks.user_ns > clocks.first_period_deadline_ns)
+    if (clocks.in_first_period && clocks.tick_user_ns > clocks.first_period_deadline_ns)
         end_first_period(thread);
 }
 

@@ -1,6 +1,7 @@
 // The frame that the kernel pushes to deliver a signal. Particular to x86-64.
 #pragma once
 
+#include "sigsafe/hash.hpp"
 #include "sigsafe/signal_set.hpp"
 #include "sigsafe/unwind/walk.hpp"
 
@@ -15,6 +16,19 @@ inline uintptr_t interrupted_stack_pointer(const ucontext_t &context) {
 
 inline uintptr_t interrupted_instruction(const ucontext_t &context) {
     return static_cast<uintptr_t>(context.uc_mcontext.gregs[REG_RIP]);
+}
+
+/// Two signals that give the same one have, as a rule, had no instruction of the program between.
+inline uint64_t register_digest(const ucontext_t &context) {
+    uint64_t digest = 0;
+    for (int index = 0; index <= REG_RIP; index++)
+        digest = mix_words(digest, static_cast<uint64_t>(context.uc_mcontext.gregs[index]));
+    return digest;
+}
+
+/// The `syscall` instruction leaves its return address in RCX.
+inline bool follows_system_call(const ucontext_t &context) {
+    return context.uc_mcontext.gregs[REG_RCX] == context.uc_mcontext.gregs[REG_RIP];
 }
 
 /// Whether the kernel called a handler itself, given the handler's `__builtin_frame_address(0)`.

@@ -24,6 +24,7 @@ struct ThreadClocks {
     uint64_t first_period_deadline_ns;                 ///< In the user time that ticks count.
     uint64_t owed_user_ns, owed_tick_ns; ///< Seen by the perf event and the timer, but not logged.
     uint64_t due_ns;                     ///< How much must be owed before the timer takes a sample.
+    uint64_t sampled_registers;          ///< Their digest at the last perf signal.
     uint64_t rest_until; ///< No walk before this time, after one that was very long.
 };
 

@@ -10,8 +10,8 @@ from calltree import seconds_under
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
 
 
-def program(name, *flags, **options):
-    return harness.build(f"programs/unnoticed/{name}.c", "-pthread", *flags, **options)
+def program(source, *flags, **options):
+    return harness.build(f"programs/unnoticed/{source}.c", "-pthread", *flags, **options)
 
 
 class Unnoticed(harness.ProfTest):
