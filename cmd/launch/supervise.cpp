@@ -91,8 +91,8 @@ private:
                 std::atomic_ref(shared_.toggles).fetch_add(1);
         } else if (signal.si_signo == request_.settings.mark_signal) {
             if (!format::is_echo(shared_.last_mark_signal, now, self)) {
-                const std::string label = signal_name(signal.si_signo) + '\0';
-                recording_.append(record_bytes(format::MarkRecord{{}, now}, label));
+                constexpr char label[] = "signal"; // As in the collector.
+                recording_.append(record_bytes(format::MarkRecord{{}, now}, bytes_of(label)));
                 usage_.take_snapshots();
             }
         } else {

@@ -1,0 +1,215 @@
+"""The launcher: its options, its errors, and what it leaves to the target."""
+
+import json
+import os
+import shutil
+import signal
+import time
+
+import harness
+from launching import SECOND, LaunchTest, cpu_of, obedient
+
+
+class Refusals(LaunchTest):
+    def test_bad_options(self):
+        for cause, *options in [
+            ("unknown option --bogus", "--bogus"),
+            ("50us to 1s", "-p", "10us"),
+            ("not a duration", "-p", "fast"),
+            ("not one of auto, perf, timer", "--clock", "sun"),
+            ("not a regular expression", "-F", "=("),
+            ("must end after", "-t", "2s-1s"),
+            ("not a signal", "-y", "USR9"),
+            ("another job", "-l", "KILL"),
+            ("different signals", "-y", "usr1", "-l", "10"),
+            ("unknown counter", "--counter", "bogons"),
+            ("whole number", "--runs", "0"),
+            ("named twice", "-o", "a", "-O", "b"),
+        ]:
+            with self.subTest(options):
+                self.refused(125, cause, "collect", *options, "true")
+        self.refused(125, "no program", "collect", "-q")
+        self.assertEqual(self.files(), {})
+
+    def test_programs_that_cannot_run_leave_the_old_experiment(self):
+        self.collect("true")
+        for name, content, mode in [
+            ("plain", b"text", 0o644),
+            ("dos", b"#!/bin/sh\r\ntrue\r\n", 0o755),
+            ("orphan", b"#!/no/such/shell\n", 0o755),
+            ("junk", b"\0\1\2\3", 0o755),
+        ]:
+            (self.work / name).write_bytes(content)
+            (self.work / name).chmod(mode)
+        before = self.files()
+        for status, cause, program in [
+            (127, "not found", "no-such-program"),
+            (127, "type ./junk", "junk"),
+            (126, "Permission denied", "./plain"),
+            (126, "carriage return", "./dos"),
+            (126, "interpreter is missing", "./orphan"),
+            (126, "format error", "./junk"),
+            (126, "directory", "/usr"),
+            (126, "statically linked", obedient("-static")),
+        ]:
+            for output in (["-O", "exp"], ["-o", "new"]):
+                with self.subTest(program):
+                    self.refused(status, cause, "collect", *output, program)
+        self.assertEqual(self.files(), before)
+
+    def test_only_an_experiment_is_replaced(self):
+        self.collect("true")
+        self.refused(125, "-O replaces it", "collect", "-o", "exp/", "true")
+        self.refused(125, "Permission denied", "collect", "-o", "/usr/exp", "true")
+        harness.run(
+            ["sh", "-c", "mkdir mine; echo x >mine/recording; ln -s mine link"], cwd=self.work
+        )
+        for name in ("mine", "link", "mine/recording", "."):
+            self.refused(125, "not an experiment", "collect", "-O", name, "true")
+            self.refused(2, "not an experiment", "display", name)
+
+        (launch,) = (self.work / "exp").glob("run*")
+        strangers = [launch / "notes.txt", launch / "source-code.c", self.work / "exp/report.html"]
+        for path in strangers:
+            path.write_text("x")
+        (self.work / "exp/run7-00000000").symlink_to("../mine")
+        self.collect("false", status=1)
+        for path in [*strangers, self.work / "mine/recording"]:
+            self.assertTrue(path.exists(), path)
+        report = self.report()
+        self.assertEqual(report["experiment"]["command"], ["false"])
+        self.assertEqual(report["experiment"]["runs"], 1)
+        self.assertNotIn("damaged", harness.warning_codes(report))
+
+    def test_refused_perf_events(self):
+        sandboxed = [obedient(), "no-perf", "exec", harness.PROF, "collect", "-O", "exp"]
+        done = harness.run([*sandboxed, "--clock", "perf", "true"], cwd=self.work, status=125)
+        self.assertIn("perf events", done.stderr)
+        harness.run([*sandboxed, "--counter", "page-faults", "true"], cwd=self.work, status=125)
+        harness.run([*sandboxed, "true"], cwd=self.work)
+        report = self.report()
+        self.assertEqual(report["quality"]["clock"], "timer")
+        self.assertEqual(harness.warning_codes(report), {"perf-refused"})
+
+
+class Launching(LaunchTest):
+    def test_streams_status_and_default_names(self):
+        script = "cat; echo $0 $@ >&2; exit 7"
+        done = self.prof(
+            "collect", "-q", "sh", "-c", script, "-o", "--", "-q", input="in", status=7
+        )
+        self.assertEqual((done.stdout, done.stderr), ("in", "-o -- -q\n"))
+        done = self.prof("collect", "-C", "[a,b]", "--", "sh", "-c", "kill -SEGV $$", status=139)
+        self.assertIn("prof display prof.2.exp", done.stderr)
+        self.assertIn("[a,b]", json.dumps(self.report("--summary", experiment="prof.2.exp")))
+        self.assertEqual(self.report(experiment="prof.1.exp")["experiment"]["exit_status"], 7)
+
+    def test_the_target_inherits_what_it_would_alone(self):
+        def unusual_start():
+            for number in (signal.SIGCHLD, signal.SIGHUP, signal.SIGINT):
+                signal.signal(number, signal.SIG_IGN)
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2, signal.SIGTERM])
+            os.close(0)
+            os.close(2)
+
+        for start in (None, unusual_start):
+            alone = harness.run([obedient(), "inheritance", "3"], preexec_fn=start, status=3)
+            profiled = self.collect(obedient(), "inheritance", "3", preexec_fn=start, status=3)
+            self.assertEqual(profiled.stdout, alone.stdout)
+            self.assertNotIn("damaged", harness.warning_codes(self.report()))
+
+    def test_a_signal_arrives_once_however_it_is_sent(self):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            steps = ["catch", int(number), "sleep", "0.1", *["meet", "sleep", "0.2"] * 3, "meet"]
+            launcher = self.start("-O", "exp", obedient(), *steps)
+            self.meet(launcher)
+            for count, send in enumerate((os.killpg, os.kill, os.killpg), start=1):
+                send(launcher.pid, number)
+                time.sleep(0.1)
+                print(file=launcher.stdin)
+                self.assertEqual(self.meet(launcher)[1], count)
+            launcher.communicate()
+            self.assertEqual(launcher.returncode, 0)
+
+    def test_dry_run_and_lists_write_nothing(self):
+        done = self.prof("collect", "-n", "-p", "HI", "--heap", "touch", "made")
+        for word in ("250", "libprof-heap.so", "prof.1.exp"):
+            self.assertIn(word, done.stderr)
+        self.assertIn("page-faults", self.prof("collect", "--counter", "list").stdout)
+        self.assertIn("Examples:", self.prof("collect", "--help").stdout)
+        self.assertEqual(self.files(), {})
+
+    def test_runs_stay_apart_and_each_reads_the_input(self):
+        (self.work / "input").write_text("line\n")
+        with open(self.work / "input") as source:
+            script = f"cat; exec {obedient()} first 0.1"
+            done = self.collect("--runs", "3", "sh", "-c", script, stdin=source)
+        self.assertEqual(done.stdout, "line\n" * 3)
+        report = self.report()
+        self.assertEqual(report["experiment"]["runs"], 3)
+        self.assert_near(cpu_of(report, "first_work"), 0.3, 0.12)
+
+    def test_the_window_leaves_out_both_ends(self):
+        launcher = self.start(
+            "-O", "exp", "-t", "1s-", obedient(), *["first", "0.05", "meet"], "second", "0.1"
+        )
+        self.meet(launcher)
+        time.sleep(1)
+        launcher.communicate()
+        report = self.report()
+        self.assertEqual(cpu_of(report, "first_work"), 0)
+        self.assert_near(report["totals"]["cpu"], 0.1 * SECOND, 0.1)
+        self.collect("-t", "50ms", obedient(), "sleep", "0.3", "first", "0.1")
+        self.assertLess(self.report()["totals"]["cpu"], 0.02 * SECOND)
+
+    def test_the_launcher_takes_pause_and_mark_signals(self):
+        steps = ["first", "0.1", "meet", "second", "0.1", "meet", "first", "0.1"]
+        launcher = self.start("-O", "exp", "-y", "USR1", "-l", "USR2", obedient(), *steps)
+        for send in (os.kill, os.killpg):
+            self.meet(launcher)
+            send(launcher.pid, signal.SIGUSR1)
+            send(launcher.pid, signal.SIGUSR2)
+            time.sleep(0.2)
+            print(file=launcher.stdin)
+        launcher.communicate()
+        report = self.report("--functions", "--marks")
+        self.assertEqual(cpu_of(report, "first_work"), 0)
+        self.assert_near(report["totals"]["cpu"], 0.1 * SECOND, 0.1)
+        self.assertEqual([mark["name"] for mark in report["marks"]].count("signal"), 2)
+
+    def test_snapshots_give_a_curve(self):
+        def sizes():
+            return {row.get("rss_bytes") for row in self.report("--timeline")["timeline"]}
+
+        grow = (
+            "import time\nkept = []\nfor _ in range(8): kept.append(b'x' * 4**11); time.sleep(.06)"
+        )
+        self.collect("/usr/bin/python3", "-c", grow)
+        self.assertGreater(len(sizes()), 4)
+        self.collect("-S", "off", "/usr/bin/python3", "-c", grow)
+        self.assertLessEqual(len(sizes()), 2)
+
+    def test_totals_match_the_kernel_for_short_and_static_processes(self):
+        total = harness.build("programs/kernel_total.c")
+        script = f"for i in $(seq 100); do /bin/true; done; {obedient('-static')} first 0.2"
+        for clock in harness.clocks():
+            done = self.collect("-q", "--clock", clock, total, "sh", "-c", script)
+            report = self.report()
+            self.assert_near(report["totals"]["cpu"], int(done.stderr), 0.02)
+            self.assertLessEqual({"static-child", "unsampled-cpu"}, harness.warning_codes(report))
+
+    def test_installed_under_spaces_and_colons(self):
+        prefix = self.work / "my tools:$LIB"
+        shutil.copytree(harness.PROF.parent.parent, prefix)
+        command = [prefix / "bin/prof", "collect", "--heap", "-o", "a b:c", "env", obedient()]
+        harness.run([*command, "first", "0.1"], cwd=self.work)
+        self.assert_near(cpu_of(self.report(experiment="a b:c"), "first_work"), 0.1, 0.12)
+
+    def test_nested_collect(self):
+        self.collect(harness.PROF, "collect", "-o", "inner", obedient(), "first", "0.1")
+        self.assert_near(cpu_of(self.report(experiment="inner"), "first_work"), 0.1, 0.12)
+        self.assertIn("nested-child", harness.warning_codes(self.report()))
+
+
+if __name__ == "__main__":
+    harness.main()

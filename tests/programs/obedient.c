@@ -1,0 +1,89 @@
+/* Does what its arguments say, in order, for the tests of the launcher and of experiments. */
+#include "burn.h"
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+static volatile sig_atomic_t signal_count;
+
+static void count_signal(int signal) {
+    (void)signal;
+    signal_count++;
+}
+
+NAMED void first_work(double seconds) {
+    burn(seconds);
+}
+
+NAMED void second_work(double seconds) {
+    burn(seconds);
+}
+
+/* Says that it has got here, and waits for a line or the end of its input. */
+static void meet(void) {
+    char letter = 0;
+    printf("%d %d\n", getpid(), signal_count);
+    while (letter != '\n' && read(STDIN_FILENO, &letter, 1) == 1) {
+    }
+}
+
+static void print_inheritance(void) {
+    sigset_t mask;
+    CHECK(sigprocmask(SIG_BLOCK, NULL, &mask) == 0);
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action = {0};
+        sigaction(number, NULL, &action);
+        printf("%d:%d%d ", number, action.sa_handler == SIG_IGN, sigismember(&mask, number) == 1);
+    }
+    for (int descriptor = 0; descriptor < 256; descriptor++)
+        if (fcntl(descriptor, F_GETFD) >= 0)
+            printf("fd%d ", descriptor);
+    for (char **variable = environ; *variable != NULL; variable++)
+        puts(*variable);
+}
+
+/* As Docker's default profile does. */
+static void forbid_perf_events(void) {
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+}
+
+int main(int count, char **words) {
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    for (int i = 1; i < count; i++) {
+        const char *word = words[i];
+        if (strcmp(word, "first") == 0)
+            first_work(atof(words[++i]));
+        else if (strcmp(word, "second") == 0)
+            second_work(atof(words[++i]));
+        else if (strcmp(word, "sleep") == 0)
+            usleep((useconds_t)(atof(words[++i]) * 1e6));
+        else if (strcmp(word, "catch") == 0)
+            signal(atoi(words[++i]), count_signal);
+        else if (strcmp(word, "meet") == 0)
+            meet();
+        else if (strcmp(word, "inheritance") == 0)
+            print_inheritance();
+        else if (strcmp(word, "detach") == 0)
+            CHECK(daemon(1, 1) == 0);
+        else if (strcmp(word, "no-perf") == 0)
+            forbid_perf_events();
+        else if (strcmp(word, "exec") == 0)
+            return execv(words[i + 1], words + i + 1);
+        else
+            return atoi(word);
+    }
+    return 0;
+}
