@@ -90,6 +90,9 @@ private:
         const experiment::Finalized result = experiment::finalize_launches(
             folders_, request_.archive, shows_progress ? bar.callback() : Progress{});
         bar.clear();
+        if (!result.loss.empty())
+            throw Error(fmt::format(
+                "the experiment was removed or spoiled while the program ran: {}", result.loss));
         if (!request_.quiet || result.is_empty)
             print_closing(result, facts_, destination_.path(), folders_.size());
         return !result.is_empty;

@@ -4,6 +4,7 @@
 #include "model/error.hpp"
 #include "options.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <fmt/core.h>
 #include <regex.h>
@@ -38,14 +39,16 @@ int64_t parse_interval(const std::string &text) {
     return interval;
 }
 
-void parse_follow(const std::string &text, format::Settings &settings) {
+void parse_follow(const std::string &text, const Arguments &arguments, format::Settings &settings) {
     if (const std::string word = normalized_word(text); word == "on" || word == "off") {
         settings.follow = word == "on" ? format::Follow::all : format::Follow::none;
         return;
     }
-    if (!text.starts_with('='))
+    // In `--follow=REGEX`, the parser has taken the `=` for its own.
+    if (!text.starts_with('=') &&
+        std::ranges::find(arguments, "--follow=" + text) == arguments.end())
         throw Error(fmt::format("'{}' is not on, off or =REGEX", text));
-    const std::string pattern = text.substr(1);
+    const std::string pattern = text.substr(text.starts_with('=') ? 1 : 0);
     if (pattern.size() >= sizeof settings.follow_pattern)
         throw Error(
             fmt::format("the pattern is over {} bytes", sizeof settings.follow_pattern - 1));
@@ -103,7 +106,7 @@ void add_experiment_options(Options &options, Request &request) {
     options.flag("-q,--quiet", "Print errors only", request.quiet);
 }
 
-void add_sampling_options(Options &options, Request &request) {
+void add_sampling_options(Options &options, const Arguments &arguments, Request &request) {
     format::Settings &settings = request.settings;
     options.group("Sampling");
     options.value("-p,--interval", "T",
@@ -120,7 +123,7 @@ void add_sampling_options(Options &options, Request &request) {
                    "Unwind tables (default), frame pointers or the shadow stack",
                    [&](size_t index) { settings.unwind = format::Unwind(index); });
     options.value("-F,--follow", "on|off|=REGEX", "Which descendants to record (default: on)",
-                  [&](const std::string &text) { parse_follow(text, settings); });
+                  [&](const std::string &text) { parse_follow(text, arguments, settings); });
 }
 
 void add_control_options(Options &options, Request &request) {
@@ -185,7 +188,7 @@ std::optional<Request> parse_request(const Arguments &arguments) {
     Options options("collect", "[OPTIONS] [--] PROGRAM [ARGS...]",
                     "Run a program and record an experiment.", collect_examples);
     add_experiment_options(options, request);
-    add_sampling_options(options, request);
+    add_sampling_options(options, arguments, request);
     add_control_options(options, request);
     add_kind_options(options, settings, list_counters);
     options.stop_at_first_positional();

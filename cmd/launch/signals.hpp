@@ -16,7 +16,7 @@ public:
     Signals(const Signals &) = delete;
     Signals &operator=(const Signals &) = delete;
 
-    /// For the child that becomes the target. Async-signal-safe.
+    /// For the child that becomes the target.
     void restore() const;
 
     /// None if none came in time.

@@ -109,20 +109,6 @@ std::string first_line_of(const std::string &path) {
     throw TargetError(cannot_run_status, fmt::format("cannot run {}: {}", path, cause));
 }
 
-/// On its own, because the child of `vfork` shares this frame. Sets `error` if the exec fails.
-[[gnu::noinline]] pid_t spawn(const char *path, char **arguments, char **variables,
-                              const Signals &signals, volatile int &error) {
-    // posix_spawn would leave libc's internal signals ignored in the program.
-    const pid_t pid = vfork();
-    if (pid == 0) {
-        signals.restore();
-        execve(path, arguments, variables);
-        error = errno;
-        _exit(cannot_run_status);
-    }
-    return pid;
-}
-
 } // namespace
 
 Target find_target(const Arguments &command) {
@@ -152,12 +138,22 @@ pid_t start_target(const Target &target, const format::Handoff &handoff, const S
     std::string text(format::add_handoff(handoff, environ, nullptr, nullptr), '\0');
     format::add_handoff(handoff, environ, variables.data(), text.data());
 
-    volatile int error = 0;
-    const pid_t pid =
-        spawn(target.path.c_str(), arguments.data(), variables.data(), signals, error);
+    // Not posix_spawn: it leaves libc's internal signals ignored in the program, and, like vfork,
+    // makes the launcher's peak memory the program's.
+    int ends[2];
+    const pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (pid < 0)
         experiment::throw_file_error("start a process for", target.path);
-    if (error != 0) {
+    int error = 0;
+    if (pid == 0) {
+        signals.restore();
+        execve(target.path.c_str(), arguments.data(), variables.data());
+        error = errno;
+        _exit(write(ends[1], &error, sizeof error) > 0 ? 0 : cannot_run_status);
+    }
+    close(ends[1]);
+    const experiment::Descriptor failure(ends[0]);
+    if (read(failure.number(), &error, sizeof error) > 0) {
         waitpid(pid, nullptr, 0);
         explain_failed_exec(target.path, error);
     }

@@ -46,7 +46,7 @@ public:
         try {
             pack_launch(folder);
         } catch (const Error &error) {
-            warnings_.add({"unfinalized", error.what()});
+            result_.loss = error.what();
         }
     }
 
@@ -82,8 +82,12 @@ private:
             warnings_.add(still_running_warning());
             return;
         }
-        write_file(folder + packed_file, packed);
-        unlink(raw.c_str());
+        try {
+            write_file(folder + packed_file, packed);
+            unlink(raw.c_str());
+        } catch (const Error &error) {
+            warnings_.add({"unfinalized", error.what()});
+        }
     }
 
     Archiver archiver_;

@@ -15,6 +15,7 @@ struct Finalized {
     uint64_t sample_count = 0;
     size_t process_count = 0;
     bool is_empty = false; ///< The collector never started in one of the targets.
+    std::string loss;      ///< Why a recording could not be read at all; empty if all could.
     std::vector<Warning> warnings;
 };
 

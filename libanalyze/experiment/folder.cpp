@@ -74,6 +74,13 @@ std::vector<LaunchName> list_launches(const std::string &experiment) {
     return launches;
 }
 
+bool is_leftover(const std::string &folder) {
+    const std::vector<std::string> names = list_folder(folder);
+    return !names.empty() && std::ranges::none_of(names, [](const std::string &name) {
+        return is_launch_file("/" + name);
+    });
+}
+
 void remove_launch(const std::string &folder) {
     const Descriptor opened(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     if (!opened) {

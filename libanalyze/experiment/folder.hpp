@@ -37,6 +37,9 @@ void check_version(uint32_t version, const std::string &path);
 /// By run, then by rank.
 std::vector<LaunchName> list_launches(const std::string &experiment);
 
+/// Whether a launch was replaced, and its folder stayed for the sake of someone else's files.
+bool is_leftover(const std::string &folder);
+
 /// Removes the files that prof wrote there, and then the folder if it is empty. Follows no link.
 void remove_launch(const std::string &folder);
 

@@ -24,6 +24,8 @@ std::vector<LaunchName> launches_of(const std::string &path, WarningList &warnin
     if (version)
         check_version(*version, path);
     std::vector<LaunchName> launches = list_launches(path);
+    std::erase_if(launches,
+                  [&](const LaunchName &name) { return is_leftover(path + "/" + name.text()); });
     if (launches.empty())
         throw Error(version ? fmt::format("{} is empty: it holds no recording", path)
                             : fmt::format("{} is not an experiment; `prof collect -o DIR PROGRAM` "

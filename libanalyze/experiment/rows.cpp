@@ -67,7 +67,7 @@ void Rows::add_launch(const Recording &recording, const Survey &survey, const Pr
 
 void Rows::add_samples(ImageReader &image) {
     // Most samples repeat a stack in the same context, and are summed here without a look-up.
-    struct Sum {
+    struct alignas(32) Sum {
         ContextId context;
         CpuValues values{};
     };
@@ -77,7 +77,7 @@ void Rows::add_samples(ImageReader &image) {
     ContextId context;
     uint32_t thread = 0, labels = 0;
     double scale = 1;
-    each_sample(image.stage.image->samples, [&](const format::SampleRecord &sample) {
+    const auto add = [&](const format::SampleRecord &sample) {
         if (!context || sample.thread != thread || sample.labels != labels) {
             context = image.context(thread = sample.thread, labels = sample.labels);
             scale = image.accounts.thread(thread).scale;
@@ -95,7 +95,19 @@ void Rows::add_samples(ImageReader &image) {
         }
         const int64_t time = image.recording.elapsed(sample.time);
         cpu_.add(image.stacks.sample_stack(sample.stack, time), context, time, values);
+    };
+    // Each sum is likely a cache miss, so a batch of them is fetched before any is used.
+    std::array<format::SampleRecord, 64> batch;
+    size_t batched = 0;
+    const auto add_batch = [&] { std::for_each_n(batch.begin(), std::exchange(batched, 0), add); };
+    each_sample(image.stage.image->samples, [&](const format::SampleRecord &sample) {
+        if (sample.stack < sums.size())
+            __builtin_prefetch(&sums[sample.stack], 1);
+        batch[batched++] = sample;
+        if (batched == batch.size())
+            add_batch();
     });
+    add_batch();
     for (uint32_t id = 0; id < sums.size(); id++)
         if (sums[id].context)
             cpu_.add(image.stacks.sample_stack(id, 0), sums[id].context, 0, sums[id].values);

@@ -149,6 +149,12 @@ class Launching(LaunchTest):
         self.assertEqual(report["experiment"]["runs"], 3)
         self.assert_near(cpu_of(report, "first_work"), 0.3, 0.12)
 
+    def test_a_follow_pattern_in_every_spelling(self):
+        for spelling in (["-F", "=bin/true"], ["-F=bin/true"], ["--follow=bin/true"]):
+            self.collect(*spelling, "sh", "-c", "/bin/true; /bin/false; exit 0")
+            programs = [row["program"] for row in self.report("--processes")["processes"]]
+            self.assertEqual([os.path.basename(path) for path in programs[1:]], ["true"])
+
     def test_the_window_leaves_out_both_ends(self):
         launcher = self.start(
             "-O", "exp", "-t", "1s-", obedient(), *["first", "0.05", "meet"], "second", "0.1"

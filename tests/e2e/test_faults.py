@@ -91,6 +91,9 @@ class Faults(LaunchTest):
         self.assertIn("not-recorded", self.collect("./broken", status=127).stderr)
         self.assertIn("not-recorded", harness.warning_codes(self.report()))
 
+    def test_an_experiment_that_the_target_removes_is_an_error(self):
+        self.refused(125, "removed", "collect", "-o", "exp", "rm", "-r", "exp")
+
     def test_damage_is_a_warning_or_one_line(self):
         self.collect(obedient(), "first", "0.1")
         for path in [path for path in self.work.rglob("*") if path.is_file()]:
