@@ -64,7 +64,7 @@ class CallsTest(ProfTest):
 
 class Counts(CallsTest):
     def test_fib_is_exact_and_small(self):
-        for compiler, clock in zip(COMPILERS, clocks() * 2):
+        for compiler, clock in zip(COMPILERS, clocks() * 2, strict=False):
             program = instrumented("workloads/calls.c", "-w", compiler=compiler)
             self.collect("--calls", "--clock", clock, program)
             report = self.report("--functions")
@@ -214,7 +214,7 @@ class Times(CallsTest):
         self.assertLess(got, truth + self.unseen_ns + MS)
 
     def test_self_total_shortest_and_longest(self):
-        for compiler, clock in zip(COMPILERS, clocks() * 2):
+        for compiler, clock in zip(COMPILERS, clocks() * 2, strict=False):
             report, printed = self.time("nesting", compiler, options=("--clock", clock))
             self.unseen_ns = max(0, printed.pop("whole") - sum(printed.values()))
             for name, truth in printed.items():
@@ -261,7 +261,7 @@ class Times(CallsTest):
 class ShadowStacks(CallsTest):
     def test_code_without_unwind_tables(self):
         flags = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fomit-frame-pointer")
-        for compiler, clock in zip(COMPILERS, clocks() * 2):
+        for compiler, clock in zip(COMPILERS, clocks() * 2, strict=False):
             program = instrumented("programs/calls/no_tables.c", *flags, compiler=compiler)
             self.collect("--unwind", "shadow", "--heap", "--clock", clock, program)
             report = self.report("--functions", "--calltree", "--no-inlines")

@@ -78,6 +78,7 @@ void inherit_regions(ThreadState &thread) {
             OpenRegion &region = stack->open[depth];
             if (depth < stack->depth) {
                 region.number = 0;
+                region.timer = nullptr;
                 label_region(region, region.name ? find_region_name(region.name->text) : nullptr,
                              thread.labels);
                 thread.labels = region.labels;
@@ -86,6 +87,8 @@ void inherit_regions(ThreadState &thread) {
             }
         }
     }
+    if (const CallTimer *timer = call_timer)
+        timer->restart(thread);
 }
 
 constexpr KindCallbacks region_callbacks{.thread_ending = end_thread_regions,
