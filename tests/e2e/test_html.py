@@ -38,6 +38,9 @@ class HtmlReport(ProfTest):
     def assert_share(self, text, truth):
         self.assertAlmostEqual(float(re.search(r"([\d.]+)%", text)[1]), truth, delta=0.051)
 
+    def box_names(self, which=""):
+        return {text.split(" ×")[0] for text in self.page.texts(f".flame-box{which}") if text}
+
     def box_share(self, name):
         return self.page.box(".flame-box", name)["width"] / self.page.box(".flame-boxes")["width"]
 
@@ -52,7 +55,7 @@ class HtmlReport(ProfTest):
 
     def test_hostile_names_are_text(self):
         self.assertIn(HOSTILE_FUNCTION, self.page.texts(NAMES))
-        self.assertIn(HOSTILE_FUNCTION, self.page.texts(".flame-box"))
+        self.assertIn(HOSTILE_FUNCTION, self.box_names())
         self.assertIn("</script>\\x0a\\x1b;|\ufffd=", self.page.texts(".track-name span"))
         self.page.mouse("Moved", self.page.box(".flame-box", "=cmd()"))
         self.assertEqual(self.page.text(".tooltip div"), HOSTILE_FUNCTION)
@@ -64,15 +67,21 @@ class HtmlReport(ProfTest):
         )
         self.page.click(".flame-box", "second_phase")
         self.assertAlmostEqual(self.box_share("second_phase"), 1, 2)
-        self.assertNotIn("first_phase", self.page.texts(".flame-box"))
+        self.assertNotIn("first_phase", self.box_names())
         self.assertEqual(self.page.text("#chosen div"), "second_phase")
         self.page.click("#reset-zoom")
-        self.assertIn("first_phase", self.page.texts(".flame-box"))
+        self.assertIn("first_phase", self.box_names())
+
+    def test_deep_recursion_is_one_box(self):
+        self.page.click(".flame-box", "second_phase")
+        boxes = [text for text in self.page.texts(".flame-box") if text.startswith("recurse")]
+        self.assertLess(len(boxes), 20)
+        self.assertEqual(sum(int(text.partition("×")[2] or 1) for text in boxes), 20)
 
     def test_search_counts_recursion_once_and_filters_the_table(self):
         self.page.press("/", *"^RECURSE$")
         self.assert_share(self.page.text("#matched"), share("recurse", "total"))
-        self.assertEqual(set(self.page.texts(".flame-box.match")) - {""}, {"recurse"})
+        self.assertEqual(self.box_names(".match"), {"recurse"})
         self.assertEqual(self.page.texts(NAMES), ["recurse"])
         self.page.press("Tab", "/", *"[31m")
         self.assertEqual(self.page.texts(NAMES), [HOSTILE_FUNCTION])
@@ -93,7 +102,7 @@ class HtmlReport(ProfTest):
 
     def test_callers_and_callees(self):
         self.page.click(NAMES, "recurse")
-        self.assertEqual(set(self.page.texts(".flame-box.marked")) - {""}, {"recurse"})
+        self.assertEqual(self.box_names(".marked"), {"recurse"})
         self.assertEqual(set(self.page.texts("#callers .name")), {"recurse", "second_phase"})
         for caller in ("recurse", "second_phase"):
             self.assertLessEqual(
@@ -106,7 +115,7 @@ class HtmlReport(ProfTest):
     def test_a_thread_filters_the_rest(self):
         self.page.click("button.track-name", "</script>")
         self.assertIn(HOSTILE_FUNCTION, self.page.texts(NAMES))
-        self.assertNotIn("main", self.page.texts(NAMES) + self.page.texts(".flame-box"))
+        self.assertNotIn("main", {*self.page.texts(NAMES), *self.box_names()})
         self.page.click("#clear-selection")
         self.assertIn("main", self.page.texts(NAMES))
 
@@ -120,7 +129,7 @@ class HtmlReport(ProfTest):
             (0.999, "recurse", "first_phase"),
         ):
             self.page.drag(track, middle + (edge - middle) / 20, edge)
-            for shown in (self.page.texts(NAMES), self.page.texts(".flame-box")):
+            for shown in (self.page.texts(NAMES), self.box_names()):
                 self.assertIn(inside, shown)
                 self.assertNotIn(outside, shown)
 
@@ -149,17 +158,17 @@ class HtmlReport(ProfTest):
         self.page.focus("#metric")
         self.page.press(*["ArrowDown"] * names.index("allocations"))
         self.assertEqual(self.cells("allocate")[2], "100")
-        self.assertNotIn("recurse", self.page.texts(".flame-box"))
+        self.assertNotIn("recurse", self.box_names())
         self.page.drag(self.page.box("button.track-name + canvas"), 0.1, 0.2)
         self.assertIn("summed over the whole run", self.page.text("#left-out"))
 
     def test_keyboard(self):
         self.page.focus(".flame")
         self.page.press("ArrowDown", "ArrowRight", "ArrowDown", "Enter")
-        self.assertNotIn("main", self.page.texts(".flame-box"))
-        self.assertIn("side_thread", self.page.texts(".flame-box"))
+        self.assertNotIn("main", self.box_names())
+        self.assertIn("side_thread", self.box_names())
         self.page.press("Escape")
-        self.assertIn("main", self.page.texts(".flame-box"))
+        self.assertIn("main", self.box_names())
 
         self.page.focus("[data-sort=where]")
         self.page.press("Tab", "ArrowDown", "Enter")

@@ -30,7 +30,7 @@ NAMED void second_phase(void) {
         prof_annotate("placeholder_for_any_other_text_in_the_binary");
         for (int step = 0; step < (frame == 2 ? 3 : 1); step++) {
             prof_region_begin("step");
-            recurse(4);
+            recurse(19);
             prof_region_end();
         }
         prof_region_end();

@@ -5,6 +5,7 @@ class FlameGraph {
   static ROW_PIXELS = 18;
   static NARROWEST_SHARE = 0.001;
   static NARROWEST_NAMED_SHARE = 0.015;
+  static SHORTEST_FOLDED_RUN = 8;
 
   /**
    * Fills `card`. Nodes are indices into `parents`: 0 is the root, and parents come first.
@@ -32,9 +33,33 @@ class FlameGraph {
     for (let node = 1; node < this.parents.length; node++)
       if (widths[node] > 0) this.children[this.parents[node]].push(node);
     for (const nodes of this.children) nodes.sort((a, b) => widths[b] - widths[a] || a - b);
+    this.foldRecursion();
     while (this.zoomed && !(widths[this.zoomed] > 0)) this.zoomed = this.parents[this.zoomed];
     this.findMatches();
     this.zoom(this.zoomed);
+  }
+
+  /** A long run of boxes with one name and one width is drawn as its last. */
+  foldRecursion() {
+    const { parents, widths, children } = this;
+    this.drawnParents = Array.from(parents);
+    this.runLengths = new Map();
+    const next = (node) =>
+      children[node].find(
+        (child) => widths[child] === widths[node] && this.name(child) === this.name(node),
+      );
+    for (const pending = [0]; pending.length;) {
+      const parent = pending.pop();
+      children[parent].forEach((first, place) => {
+        let [last, length] = [first, 1];
+        for (let below; (below = next(last)); length++) last = below;
+        pending.push(last);
+        if (length < FlameGraph.SHORTEST_FOLDED_RUN) return;
+        children[parent][place] = last;
+        this.drawnParents[last] = parent;
+        this.runLengths.set(last, length);
+      });
+    }
   }
 
   zoom(node) {
@@ -89,11 +114,11 @@ class FlameGraph {
 
   listenToKeys() {
     const sibling = (step) => {
-      const row = this.children[this.parents[this.cursor]] ?? [];
+      const row = this.children[this.drawnParents[this.cursor]] ?? [];
       return row[row.indexOf(this.cursor) + step];
     };
     onKeys(this.view, {
-      ArrowUp: () => this.moveCursor(this.parents[this.cursor]),
+      ArrowUp: () => this.moveCursor(this.drawnParents[this.cursor]),
       ArrowDown: () => this.moveCursor(this.children[this.cursor][0]),
       ArrowLeft: () => this.moveCursor(sibling(-1)),
       ArrowRight: () => this.moveCursor(sibling(1)),
@@ -142,7 +167,7 @@ class FlameGraph {
   draw() {
     this.boxes = new Map();
     const above = [];
-    for (let node = this.zoomed; node > 0;) above.push((node = this.parents[node]));
+    for (let node = this.zoomed; node > 0;) above.push((node = this.drawnParents[node]));
     above.reverse().forEach((node, row) => this.addBox(node, row, 0, 1).classList.add("above"));
 
     let rows = 0;
@@ -170,7 +195,8 @@ class FlameGraph {
 
   addBox(node, row, left, share) {
     const box = element("div", { class: "flame-box", "data-node": node });
-    if (share >= FlameGraph.NARROWEST_NAMED_SHARE) box.textContent = this.name(node);
+    const times = this.runLengths.has(node) ? ` ×${this.runLengths.get(node)}` : "";
+    if (share >= FlameGraph.NARROWEST_NAMED_SHARE) box.textContent = this.name(node) + times;
     if (this.matches[node]) box.classList.add("match");
     if (this.isMarked(node)) box.classList.add("marked");
     box.style.top = `${row * FlameGraph.ROW_PIXELS}px`;
