@@ -21,10 +21,10 @@ namespace {
 /// Children started meanwhile inherit it.
 class OneCpu {
 public:
-    OneCpu() {
+    explicit OneCpu(size_t cpu) {
         cpu_set_t only;
         CPU_ZERO(&only);
-        CPU_SET(static_cast<size_t>(std::max(sched_getcpu(), 0)), &only);
+        CPU_SET(cpu, &only);
         if (sched_getaffinity(0, sizeof all_, &all_) != 0 ||
             sched_setaffinity(0, sizeof only, &only) != 0)
             throw Error("cannot keep both commands on one CPU; use --schedule turns");
@@ -63,6 +63,16 @@ std::string failure_text(int status) {
 }
 
 } // namespace
+
+std::vector<size_t> usable_cpus() {
+    const auto current = static_cast<size_t>(std::max(sched_getcpu(), 0));
+    std::vector<size_t> cpus{current};
+    if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        for (size_t step = 1; step < CPU_SETSIZE; step++)
+            if (const size_t cpu = (current + step) % CPU_SETSIZE; CPU_ISSET(cpu, &allowed))
+                cpus.push_back(cpu);
+    return cpus;
+}
 
 Recorder::Recorder(std::function<void()> on_wait) : on_wait_(std::move(on_wait)) {
     std::signal(SIGCHLD, SIG_DFL);
@@ -145,17 +155,14 @@ void Recorder::pause_briefly() const {
 }
 
 void Recorder::record(const std::vector<Recording> &recordings) {
-    const auto log_of = [&](const Recording &recording) {
-        return fmt::format("{}/{}.log", folder_, recording.side);
-    };
+    const auto log_of = [&](size_t index) { return fmt::format("{}/{}.log", folder_, index); };
     const bool are_together = recordings.size() > 1;
     children_.clear();
-    {
+    for (const Recording &recording : recordings) {
         std::optional<OneCpu> one_cpu;
-        if (are_together)
-            one_cpu.emplace();
-        for (const Recording &recording : recordings)
-            children_.push_back(start(recording, log_of(recording)));
+        if (recording.cpu)
+            one_cpu.emplace(*recording.cpu);
+        children_.push_back(start(recording, log_of(children_.size())));
     }
     for (size_t running = children_.size(); running > 0;) {
         pause_briefly();
@@ -170,7 +177,7 @@ void Recorder::record(const std::vector<Recording> &recordings) {
             const Recording &failed = recordings[index];
             if (isatty(STDERR_FILENO))
                 fmt::print(stderr, "\n");
-            show_last_output(log_of(failed));
+            show_last_output(log_of(index));
             throw Error(terminal_text(fmt::format(
                 "the {} command, '{}', {}{}", failed.side, failed.command, failure_text(status),
                 are_together ? "; if the two cannot run at once, use --schedule turns" : "")));

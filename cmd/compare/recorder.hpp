@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <functional>
+#include <optional>
 #include <sys/types.h>
 
 namespace prof::compare {
@@ -19,7 +20,11 @@ struct Recording {
     std::string command; ///< As typed.
     Arguments words;     ///< What follows `prof collect -o EXPERIMENT`.
     std::string experiment;
+    std::optional<size_t> cpu; ///< The only one that it may use.
 };
+
+/// Those that this process may use, starting with the one that it is on.
+std::vector<size_t> usable_cpus();
 
 /// While it lives, Ctrl-C and its like become `Interrupted`. When it dies, so do its children and
 /// its folder.
@@ -33,7 +38,7 @@ public:
 
     std::string new_experiment_path();
 
-    /// Several share one CPU. If one fails, its last output goes to standard error, and this
+    /// All at once. If one fails, its last output goes to standard error, and this
     /// throws.
     void record(const std::vector<Recording> &recordings);
 

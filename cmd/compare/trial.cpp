@@ -17,6 +17,8 @@ namespace {
 
 /// Bounds the disk space and the time of a look, for commands that take next to no time.
 constexpr size_t most_pairs = 1000;
+/// Limits on what runs at once, unless the user asks for it.
+constexpr int64_t most_pairs_at_once = 4, most_bytes_at_once = int64_t{1} << 30;
 
 /// The option of `prof collect` that records a metric. A name that is not here is a counter's.
 Arguments options_for_metric(const std::string &metric) {
@@ -67,7 +69,7 @@ bool touches_shared_file(const Profile &profile, const Table &table, size_t row,
 /// One CPU would change how several threads behave, and two programs that write the same file or
 /// use the same server would get in each other's way.
 bool can_share_cpu(const Profile &profile) {
-    constexpr int64_t most_rss_bytes = int64_t{1} << 30;
+
     IdVector<Thread, int64_t> cpu(profile.threads.size());
     for (const Table &table : profile.tables)
         for (size_t row = 0; row < table.size(); row++) {
@@ -77,10 +79,15 @@ bool can_share_cpu(const Profile &profile) {
                 cpu[profile.contexts[table.contexts[row]].thread] += table.values.front()[row];
         }
     return profile.find_metric("write_bytes") && !cpu.empty() &&
-           std::ranges::max(cpu) >= totals_of(profile)[cpu_metric.index] / 10 * 9 &&
-           std::ranges::all_of(profile.processes, [](const Process &process) {
-               return process.max_rss_bytes <= most_rss_bytes;
-           });
+           std::ranges::max(cpu) >= totals_of(profile)[cpu_metric.index] / 10 * 9;
+}
+
+/// How many pairs may run at once, each on a CPU of its own; 0 if not even the two sides may.
+int64_t pairs_at_once(const Profile &profile) {
+    int64_t rss_bytes = 1;
+    for (const Process &process : profile.processes)
+        rss_bytes = std::max(rss_bytes, process.max_rss_bytes);
+    return can_share_cpu(profile) ? most_bytes_at_once / 2 / rss_bytes : 0;
 }
 
 class TrialRun {
@@ -94,12 +101,13 @@ public:
     Comparison run() {
         const bool is_exact = warm_up();
         SequentialRule rule;
-        const int64_t first_pair_ns = spent_ns();
-        for (size_t pairs = 1;; pairs++) {
-            task_ = fmt::format("Running pair {}", pairs);
-            run_pair(pairs);
-            const int64_t pair_ns = (spent_ns() - first_pair_ns) / static_cast<int64_t>(pairs);
-            if (is_exact || pairs == most_pairs || spent_ns() + pair_ns > trial_.budget_ns)
+        const int64_t warm_up_ns = spent_ns();
+        for (int64_t rounds = 1;; rounds++) {
+            task_ = fmt::format("Running pair {}", experiments_[0].size() + 1);
+            run_round();
+            const size_t pairs = experiments_[0].size();
+            const int64_t round_ns = (spent_ns() - warm_up_ns) / rounds;
+            if (is_exact || pairs >= most_pairs || spent_ns() + round_ns > trial_.budget_ns)
                 return look(rule.remaining());
             if (rule.is_look_due(pairs))
                 if (Comparison comparison = look(rule.spend_on_early_look(pairs));
@@ -133,20 +141,22 @@ private:
     bool warm_up() {
         task_ = "Warming up";
         const bool is_cpu_time = options_for_metric(metric_).empty() && settings_.regions.empty();
-        bool may_share = is_cpu_time && !trial_.schedule, is_exact = false;
+        int64_t at_once = is_cpu_time && !trial_.schedule ? most_pairs_at_once : 0;
+        bool is_exact = false;
         int64_t cpu_ns = 0;
         for (const size_t side : {0U, 1U}) {
-            const Recording recording = plan(side, may_share ? Arguments{"--io"} : Arguments());
+            const Recording recording = plan(side, at_once > 0 ? Arguments{"--io"} : Arguments());
             recorder_.record({recording});
             const Profile profile = load_experiments({recording.experiment}, {});
-            may_share = may_share && can_share_cpu(profile);
+            at_once = std::min(at_once, pairs_at_once(profile));
             cpu_ns = std::max(cpu_ns, totals_of(profile)[cpu_metric.index]);
             is_exact =
                 read_measurement(report::functions_report_json(profile), metric_, recording.command)
                     .metric.exact;
         }
         settings_.schedule =
-            trial_.schedule.value_or(may_share ? Schedule::together : Schedule::turns);
+            trial_.schedule.value_or(at_once > 0 ? Schedule::together : Schedule::turns);
+        pairs_a_round_ = static_cast<size_t>(std::max<int64_t>(at_once, 1));
         // Samples are the limit on CPU time's precision, and only a burden on any other metric.
         constexpr int64_t samples_a_run = 100'000;
         const bool is_sampled = is_cpu_time || metric_ == "wall";
@@ -159,17 +169,27 @@ private:
     }
 
     /// The order alternates, so that a steady trend and the luck of going first cancel.
-    void run_pair(size_t number) {
-        std::vector<Recording> recordings;
-        for (const size_t side : {(number + 1) % 2, number % 2}) {
+    void plan_pair(std::optional<size_t> cpu, std::vector<Recording> &recordings) {
+        const size_t first = experiments_[0].size() % 2;
+        for (const size_t side : {first, 1 - first}) {
             recordings.push_back(plan(side, {"--interval", interval_}));
+            recordings.back().cpu = cpu;
             experiments_[side].push_back(recordings.back().experiment);
         }
-        if (settings_.schedule == Schedule::together)
+    }
+
+    void run_round() {
+        std::vector<Recording> recordings;
+        if (settings_.schedule == Schedule::together) {
+            for (const size_t cpu : usable_cpus())
+                if (recordings.size() < 2 * pairs_a_round_)
+                    plan_pair(cpu, recordings);
             recorder_.record(recordings);
-        else
-            for (const Recording &recording : recordings)
-                recorder_.record({recording});
+            return;
+        }
+        plan_pair({}, recordings);
+        for (const Recording &recording : recordings)
+            recorder_.record({recording});
     }
 
     Comparison look(Risk risk) {
@@ -186,6 +206,7 @@ private:
     Settings settings_;
     const int64_t started_ns_ = experiment::clock_ns();
     std::string task_, interval_;
+    size_t pairs_a_round_ = 1;
     std::array<std::vector<std::string>, 2> experiments_;
     ProgressBar progress_;
     Recorder recorder_;

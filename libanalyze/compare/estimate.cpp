@@ -12,6 +12,7 @@ namespace {
 struct Scatter {
     double variance = 0;
     double degrees_of_freedom = 0;
+    double likeliest_variance = variance; ///< Where `variance` errs on the high side.
 };
 
 template <class ValueOfRun>
@@ -69,8 +70,11 @@ Scatter moderated_scatter(const SeriesPair &cost, const Noise &noise, double bas
         return {floor, std::numeric_limits<double>::infinity()};
     const double variance = std::max(observed.variance, floor);
     constexpr double degrees_of_sampling = 12;
-    return {variance, observed.degrees_of_freedom +
-                          (variance > 0 ? degrees_of_sampling * sampling / variance : 0)};
+    const double credit = variance > 0 ? degrees_of_sampling * sampling / variance : 0;
+    const double degrees = observed.degrees_of_freedom + credit;
+    // Evenly spaced samples often scatter less than random ones would, as enough runs can show.
+    const double excess = std::min(variance - observed.variance, sampling);
+    return {variance, degrees, variance - excess * observed.degrees_of_freedom / degrees};
 }
 
 } // namespace
@@ -108,7 +112,8 @@ Estimate Estimator::estimate(const SeriesPair &cost, const Noise &noise) const {
     };
     const Scatter of_growth = moderated_scatter(cost, noise, 1, 1);
     result.margin = std::sqrt(squared_margin(of_growth, noise.doubt * base * next));
-    result.bound = quantiles(of_growth.degrees_of_freedom).bound * std::sqrt(of_growth.variance);
+    result.bound =
+        quantiles(of_growth.degrees_of_freedom).bound * std::sqrt(of_growth.likeliest_variance);
 
     // Wilson's interval for the new side's share of the sum, which holds down to a few samples.
     const double share = next / sum, spread = share * (1 - share);
