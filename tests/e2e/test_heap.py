@@ -120,7 +120,10 @@ class HeapTest(ProfTest):
                 self.assertEqual(row(report, "fill_and_swap")["self"]["leaked"], 4 * 64)
                 self.assert_own(self.scenario("family", env={"LD_PRELOAD": library}), FAMILY)
                 linked = build("programs/heap_new.cpp", library)
-                self.assert_new_counted(self.record(linked), "self")
+                report = self.record(linked)
+                # jemalloc's aligned new calls aligned_alloc, and so is a leaf itself.
+                self.assert_new_counted(report, "total")
+                self.assertEqual(row(report, "leaks_new")["self"]["allocations"], 1)
 
     def test_an_allocator_in_the_program_is_a_warning(self):
         host = build("programs/heap_host.c", "-DOWN_MALLOC")
