@@ -1,4 +1,8 @@
-use std::hint::black_box;
+/// `std::hint::black_box` is newer than Debian's compiler.
+#[inline(always)]
+fn opaque(value: u64) -> u64 {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 mod shapes {
     pub trait Shape {
@@ -8,7 +12,7 @@ mod shapes {
 
     #[inline(always)]
     fn step(sum: u64) -> u64 {
-        std::hint::black_box(sum).wrapping_mul(3) ^ 5
+        crate::opaque(sum).wrapping_mul(3) ^ 5
     }
 
     impl Shape for Square {
@@ -21,5 +25,5 @@ mod shapes {
 
 fn main() {
     use shapes::Shape;
-    black_box(shapes::Square(black_box(100_000_000)).area());
+    opaque(shapes::Square(opaque(100_000_000)).area());
 }
