@@ -38,7 +38,7 @@ file(GLOB kinds CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kinds kin
 foreach(kind IN LISTS kinds)
     prof_find_sources(kind_sources kinds/${kind})
     if(kind_sources)
-        prof_add_preload_library(prof-${kind} ${kind_sources})
+        prof_add_preload_library(prof-${kind} ${kind_sources} runtime/next.cpp)
         target_link_libraries(prof-${kind} PRIVATE prof-collector)
         include(kinds/${kind}/kind.cmake OPTIONAL)
     endif()

@@ -12,6 +12,7 @@ struct Handoff {
     const char *libraries; ///< For LD_PRELOAD: the kinds, then the collector, joined by colons.
     bool paused;           ///< Before the toggles of `Shared` are applied.
     bool is_root;          ///< The launcher's own child, which `--follow` never leaves out.
+    uint32_t init_pid;     ///< In a PID namespace, what its process 1 is called outside; else 0.
 };
 
 namespace handoff_detail {
@@ -20,7 +21,8 @@ namespace handoff_detail {
 // pointing past the prefix.
 inline constexpr char saved_prefix[] = "PROF_SAVED_";
 inline constexpr char recording_key[] = "PROF_RECORDING=";
-inline constexpr char state_key[] = "PROF_STATE="; // Two flag digits, then the libraries.
+inline constexpr char state_key[] = "PROF_STATE="; // Two flags and `init_pid`, then the libraries.
+inline constexpr size_t pid_digits = 7, state_digits = 2 + pid_digits;
 inline constexpr char preload_key[] = "LD_PRELOAD=";
 inline constexpr char asan_key[] = "ASAN_OPTIONS=";
 // GCC's ASan runtime otherwise refuses to run behind a preloaded library.
@@ -70,12 +72,17 @@ inline size_t count_variables(char *const *environment) {
     return count;
 }
 
+/// The value after `key`, which ends in `=`, or null.
+inline const char *find_variable(char *const *environment, const char *key) {
+    for (size_t i = 0, count = count_variables(environment); i < count; i++)
+        if (const char *value = handoff_detail::after(environment[i], key))
+            return value;
+    return nullptr;
+}
+
 /// Whether `environment` already belongs to a recording, as it does under a nested `prof collect`.
 inline bool has_handoff(char *const *environment) {
-    for (size_t i = 0, count = count_variables(environment); i < count; i++)
-        if (handoff_detail::after(environment[i], handoff_detail::recording_key) != nullptr)
-            return true;
-    return false;
+    return find_variable(environment, handoff_detail::recording_key) != nullptr;
 }
 
 /// Fills `variables` (room for `count_variables + handoff_variables + 1`) with `environment` plus
@@ -105,8 +112,10 @@ inline size_t add_handoff(const Handoff &handoff, char *const *environment, char
     prepend(preload_key, handoff.libraries);
     prepend(asan_key, asan_option);
     set(end++, joiner.join(recording_key, handoff.recording));
-    set(end++, joiner.join(state_key, handoff.paused ? "1" : "0", handoff.is_root ? "1" : "0",
-                           handoff.libraries));
+    char state[state_digits + 1] = {handoff.paused ? '1' : '0', handoff.is_root ? '1' : '0'};
+    for (uint32_t i = 1, rest = handoff.init_pid; i <= pid_digits; i++, rest /= 10)
+        state[state_digits - i] = static_cast<char>('0' + rest % 10);
+    set(end++, joiner.join(state_key, state, handoff.libraries));
     set(end, nullptr);
     return joiner.used;
 }
@@ -115,23 +124,27 @@ inline size_t add_handoff(const Handoff &handoff, char *const *environment, char
 inline bool take_handoff(char **environment, Handoff &handoff) {
     using namespace handoff_detail;
     const size_t count = count_variables(environment);
-    const auto find = [&](const char *prefix, const char *key) -> char * {
+    const auto find_saved = [&](const char *key) -> char * {
         for (size_t i = 0; i < count; i++)
-            if (char *rest = after(environment[i], prefix); rest && after(rest, key))
+            if (char *rest = after(environment[i], saved_prefix); rest && after(rest, key))
                 return rest;
         return nullptr;
     };
-    const char *recording = find("", recording_key);
-    const char *state = find("", state_key);
+    const char *recording = find_variable(environment, recording_key);
+    const char *state = find_variable(environment, state_key);
     if (recording == nullptr || state == nullptr)
         return false;
-    state = after(state, state_key);
-    if (state[0] == '\0' || state[1] == '\0')
-        return false;
-    handoff = {after(recording, recording_key), state + 2, state[0] == '1', state[1] == '1'};
+    uint32_t init_pid = 0;
+    for (size_t i = 0; i < state_digits; i++) {
+        if (state[i] < '0' || state[i] > '9')
+            return false;
+        if (i >= state_digits - pid_digits)
+            init_pid = init_pid * 10 + static_cast<uint32_t>(state[i] - '0');
+    }
+    handoff = {recording, state + state_digits, state[0] == '1', state[1] == '1', init_pid};
 
-    char *const preload = find(saved_prefix, preload_key);
-    char *const asan = find(saved_prefix, asan_key);
+    char *const preload = find_saved(preload_key);
+    char *const asan = find_saved(asan_key);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         char *variable = environment[i];

@@ -12,10 +12,6 @@ namespace {
 PROF_NEXT(wait4);
 PROF_NEXT(waitid);
 
-__attribute__((constructor)) void look_up_waits() {
-    look_up(next_wait4, next_waitid);
-}
-
 void log_child_end(pid_t pid, int status, uint64_t user_ns, uint64_t system_ns) {
     if (session.process == nullptr || !(WIFEXITED(status) || WIFSIGNALED(status)) ||
         !is_own_process())

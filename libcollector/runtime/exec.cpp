@@ -20,10 +20,6 @@ PROF_NEXT(fexecve);
 PROF_NEXT(posix_spawn);
 PROF_NEXT(posix_spawnp);
 
-__attribute__((constructor)) void look_up_exec() {
-    look_up(next_execve, next_execvpe, next_execveat, next_fexecve);
-}
-
 template <class Exec>
 int exec_program(const ProgramName &name, char *const *environment, Exec exec) {
     return to_libc_result(-start_program(name, environment, nullptr, [&](char *const *variables) {

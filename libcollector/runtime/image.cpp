@@ -17,6 +17,8 @@
 #include "sigsafe/time.hpp"
 #include "sigsafe/warnings.hpp"
 
+#include <algorithm>
+#include <charconv>
 #include <climits>
 #include <cstdlib>
 #include <fcntl.h>
@@ -35,6 +37,7 @@ format::Handoff handoff;
 std::atomic<bool> passes_handoff_on;
 bool is_followed_program; ///< Whether `--follow` takes this program, and so its fork children.
 char **program_arguments;
+uint32_t forking_pid;
 
 // The program may overwrite its environment's strings to change its title.
 const char *keep_text(const char *text) {
@@ -53,6 +56,15 @@ const char *program_path(char (&buffer)[PATH_MAX]) {
     return buffer;
 }
 
+// Until a new namespace mounts its own, /proc still gives the pid from outside.
+uint32_t pid_in_proc() {
+    char text[16];
+    const long length = kernel::call(SYS_readlinkat, AT_FDCWD, "/proc/self", text, sizeof text);
+    uint32_t pid = 0;
+    std::from_chars(text, text + std::max(length, 0L), pid);
+    return pid;
+}
+
 // A fork child gives no arguments, which stands for its parent's.
 bool log_process(format::Origin origin, const char *path, char *const *arguments, bool excluded) {
     constexpr size_t max_command_bytes = 256 * 1024;
@@ -67,8 +79,10 @@ bool log_process(format::Origin origin, const char *path, char *const *arguments
         return false;
     record->start_time = now();
     record->start_cpu_ns = kernel::read_clock(CLOCK_PROCESS_CPUTIME_ID);
-    record->pid = session.pid;
-    record->parent_pid = static_cast<uint32_t>(kernel::call(SYS_getppid));
+    record->pid = recorded_pid(session.pid);
+    record->parent_pid = origin == format::Origin::fork
+                             ? forking_pid
+                             : recorded_pid(static_cast<uint32_t>(kernel::call(SYS_getppid)));
     record->argument_count = count;
     record->origin = origin;
     record->excluded = excluded;
@@ -146,17 +160,17 @@ void apply_follow_pattern() {
 }
 
 PROF_NEXT(_exit);
-constinit Next<int(void *, int, char **, void *, void *, void *, void *)>
-    next_libc_start_main("__libc_start_main");
-
-__attribute__((constructor)) void look_up_exit() {
-    look_up(next__exit);
-}
+PROF_NEXT_AS(next_libc_start_main, "__libc_start_main",
+             int(void *, int, char **, void *, void *, void *, void *));
 
 } // namespace
 
 const format::Handoff *inherited_handoff() {
     return passes_handoff_on ? &handoff : nullptr;
+}
+
+uint32_t recorded_pid(uint32_t pid) {
+    return pid == 1 && handoff.init_pid != 0 ? handoff.init_pid : pid;
 }
 
 bool is_own_process() {
@@ -168,7 +182,10 @@ void begin_forked_image() {
     *session.active = false;
     may_have_threads = false;
     handoff.is_root = false;
+    forking_pid = recorded_pid(session.pid);
     session.pid = kernel::process_id();
+    if (session.pid == 1)
+        handoff.init_pid = pid_in_proc();
     session.process = nullptr;
     if (session.settings.follow == format::Follow::none)
         passes_handoff_on = false;

@@ -12,6 +12,10 @@ const format::Handoff *inherited_handoff();
 /// False in a vfork child, which shares this memory, and in the child of a fork that went unseen.
 bool is_own_process();
 
+/// Process 1 of a PID namespace goes by the pid that its parent knows, so that the two can be
+/// joined.
+uint32_t recorded_pid(uint32_t pid);
+
 /// Runs in the child of any kind of fork.
 void begin_forked_image();
 

@@ -9,6 +9,7 @@
 #include "sigsafe/signal_set.hpp"
 #include "sigsafe/text.hpp"
 #include "sigsafe/time.hpp"
+#include "sigsafe/warnings.hpp"
 
 #include <alloca.h>
 #include <cerrno>
@@ -19,6 +20,8 @@ namespace {
 using format::LaunchRecord;
 using format::Obstacle;
 
+std::atomic<uint32_t> traced_pid;
+
 struct Plan {
     Obstacle obstacle;
     LaunchRecord *record; ///< Not yet committed.
@@ -27,10 +30,13 @@ struct Plan {
 // Not inlined, so that its buffer is off the stack before the environment goes on it.
 __attribute__((noinline)) Plan plan_launch(const ProgramName &name, char *const *environment,
                                            const format::Handoff &handoff) {
-    char buffer[PATH_MAX];
-    const char *path = locate_program(name, buffer);
+    const size_t bytes = location_bytes(name);
+    const char *path = locate_program(name, {static_cast<char *>(alloca(bytes + 1)), bytes});
+    // Under `ldd` the loader would list the collector, and run nothing.
+    if (format::find_variable(environment, "LD_TRACE_LOADED_OBJECTS=") != nullptr)
+        return {Obstacle::not_followed};
     const bool followed = (handoff.is_root || session.settings.follow != format::Follow::none) &&
-                          !format::has_handoff(environment);
+                          !format::has_handoff(environment) && traced_pid != kernel::process_id();
     Plan plan{followed ? obstacle_for(path, handoff) : Obstacle::not_followed};
     if (path != nullptr && session.process != nullptr)
         plan.record = begin_record<LaunchRecord>(text_length(path) + 1);
@@ -43,7 +49,7 @@ __attribute__((noinline)) Plan plan_launch(const ProgramName &name, char *const 
 }
 
 int start_with_handoff(const format::Handoff &handoff, char *const *environment, Starter starter) {
-    constexpr size_t max_stack_bytes = 4096;
+    constexpr size_t max_stack_bytes = 1024;
     const size_t table_bytes =
         (format::count_variables(environment) + format::handoff_variables + 1) * sizeof(char *);
     const size_t bytes = table_bytes + format::add_handoff(handoff, environment, nullptr, nullptr);
@@ -98,6 +104,20 @@ void commit_launch(LaunchRecord *record, uint32_t pid) {
 
 } // namespace
 
+void leave_traced_process() {
+    traced_pid = kernel::process_id();
+    if (!is_active())
+        return;
+    warn("traced-child", "a process under a debugger or tracer was not recorded, since each sample "
+                         "would have stopped it");
+    if (!is_own_process())
+        return;
+    const AllSignalsBlocked blocked;
+    end_recording();
+    if (this_thread != nullptr)
+        stop_clocks(*this_thread);
+}
+
 int start_program(const ProgramName &name, char *const *environment, const int *spawned_pid,
                   Starter starter) {
     const bool replaces_image = spawned_pid == nullptr && is_own_process();
@@ -105,11 +125,11 @@ int start_program(const ProgramName &name, char *const *environment, const int *
     Plan plan{Obstacle::not_followed};
     if (const format::Handoff *inherited = inherited_handoff()) {
         handoff = {inherited->recording, inherited->libraries, session.paused,
-                   inherited->is_root && replaces_image};
+                   inherited->is_root && replaces_image, inherited->init_pid};
         plan = plan_launch(name, environment, handoff);
     }
     if (spawned_pid == nullptr)
-        commit_launch(plan.record, kernel::process_id());
+        commit_launch(plan.record, recorded_pid(kernel::process_id()));
 
     const ImageEnd image_end(replaces_image);
     const SignalsForNewProgram signals;

@@ -19,6 +19,9 @@ struct Starter {
     void *context;
 };
 
+/// Stops recording this process and what it execs. Also for a vfork child.
+void leave_traced_process();
+
 /// `spawned_pid` is null for an exec, and otherwise is set by `starter`. Returns its error number.
 int start_program(const ProgramName &name, char *const *environment, const int *spawned_pid,
                   Starter starter);

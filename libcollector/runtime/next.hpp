@@ -6,21 +6,28 @@
 
 namespace prof::collector {
 
-/// Declare one with `PROF_NEXT`. It is looked up at its first use; where that could be in a signal
-/// handler or a vfork child, call `get` at start-up.
-template <class Function>
-class Next {
-public:
-    explicit constexpr Next(const char *name) : name_(name) {}
+struct NextSymbol {
+    const char *name;
+    std::atomic<void *> address;
 
-    Function *get() {
-        Function *function = function_.load(std::memory_order_relaxed);
-        if (__builtin_expect(function == nullptr, 0)) {
-            function = reinterpret_cast<Function *>(dlsym(RTLD_NEXT, name_));
-            function_.store(function, std::memory_order_relaxed);
+    void *get() {
+        void *found = address.load(std::memory_order_relaxed);
+        if (__builtin_expect(found == nullptr, 0)) {
+            found = dlsym(RTLD_NEXT, name);
+            address.store(found, std::memory_order_relaxed);
         }
-        return function;
+        return found;
     }
+};
+
+/// Declare one with `PROF_NEXT`. Its library's constructor looks it up, unless it is used earlier:
+/// later, `dlsym` would be unsafe in a signal handler and would erase a pending `dlerror`.
+template <class Function>
+class alignas(sizeof(NextSymbol)) Next {
+public:
+    explicit constexpr Next(const char *name) : symbol_{name, nullptr} {}
+
+    Function *get() { return reinterpret_cast<Function *>(symbol_.get()); }
 
     template <class... Arguments>
     auto operator()(Arguments... arguments) {
@@ -28,16 +35,15 @@ public:
     }
 
 private:
-    const char *name_;
-    std::atomic<Function *> function_{nullptr};
+    NextSymbol symbol_;
 };
-
-template <class... Functions>
-void look_up(Next<Functions> &...functions) {
-    (functions.get(), ...);
-}
 
 } // namespace prof::collector
 
+/// Defines `variable`, callable like the function `name` of the type that follows.
+#define PROF_NEXT_AS(variable, name, ...)                                                          \
+    __attribute__((section("prof_next"))) constinit static ::prof::collector::Next<__VA_ARGS__>    \
+    variable(name)
+
 /// Defines `next_NAME`, callable like the function `NAME`.
-#define PROF_NEXT(name) constinit ::prof::collector::Next<decltype(::name)> next_##name(#name)
+#define PROF_NEXT(name) PROF_NEXT_AS(next_##name, #name, decltype(::name))

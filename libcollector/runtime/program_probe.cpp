@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
+#include <climits>
 #include <cstring>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -54,18 +55,29 @@ private:
     bool privileged_ = false;
 };
 
-const char *search_path(const char *file, char (&buffer)[PATH_MAX]) {
-    const char *folders = "/bin:/usr/bin";
-    for (char **variable = environ; variable != nullptr && *variable != nullptr; variable++) {
-        if (strncmp(*variable, "PATH=", 5) == 0) {
-            folders = *variable + 5;
-            break;
-        }
-    }
+constexpr char descriptor_folder[] = "/proc/thread-self/fd/";
+constexpr size_t max_digits = 12;
+
+const char *path_folders() {
+    const char *folders = format::find_variable(environ, "PATH=");
+    return folders != nullptr ? folders : "/bin:/usr/bin";
+}
+
+bool needs_search(const ProgramName &name) {
+    return name.search && strchr(name.path, '/') == nullptr;
+}
+
+bool needs_descriptor(const ProgramName &name) {
+    return name.directory_fd != AT_FDCWD && name.path[0] != '/';
+}
+
+const char *search_path(const char *file, std::span<char> room) {
+    char *const buffer = room.data();
+    const char *folders = path_folders();
     for (const char *end = nullptr; end == nullptr || *end != '\0'; folders = end + 1) {
         end = strchrnul(folders, ':');
         const auto length = static_cast<size_t>(end - folders);
-        if (length + text_length(file) + 2 > PATH_MAX)
+        if (length + text_length(file) + 2 > room.size())
             continue;
         char *at = std::copy(folders, end, buffer);
         if (length != 0)
@@ -77,23 +89,34 @@ const char *search_path(const char *file, char (&buffer)[PATH_MAX]) {
     return nullptr;
 }
 
-const char *path_below_descriptor(int fd, const char *rest, char (&buffer)[PATH_MAX]) {
-    char *at = copy_text(buffer, "/proc/thread-self/fd/") - 1;
-    at = std::to_chars(at, at + 16, fd).ptr;
+const char *path_below_descriptor(int fd, const char *rest, std::span<char> buffer) {
+    char *at = copy_text(buffer.data(), descriptor_folder) - 1;
+    at = std::to_chars(at, at + max_digits, fd).ptr;
     if (*rest != '\0')
         *at++ = '/';
-    copy_text(at, rest, static_cast<size_t>(buffer + PATH_MAX - at));
-    return buffer;
+    copy_text(at, rest, static_cast<size_t>(buffer.data() + buffer.size() - at));
+    return buffer.data();
 }
 
 } // namespace
 
-const char *locate_program(const ProgramName &name, char (&buffer)[PATH_MAX]) {
+size_t location_bytes(const ProgramName &name) {
+    if (name.path == nullptr || !(needs_descriptor(name) || needs_search(name)))
+        return 0;
+    size_t longest = sizeof descriptor_folder + max_digits, length = 0;
+    for (const char *at = needs_search(name) ? path_folders() : ""; *at != '\0'; at++) {
+        length = *at == ':' ? 0 : length + 1;
+        longest = std::max(longest, length);
+    }
+    return std::min<size_t>(longest + text_length(name.path) + 2, PATH_MAX);
+}
+
+const char *locate_program(const ProgramName &name, std::span<char> buffer) {
     if (name.path == nullptr)
         return nullptr;
-    if (name.directory_fd != AT_FDCWD && name.path[0] != '/')
+    if (needs_descriptor(name))
         return path_below_descriptor(name.directory_fd, name.path, buffer);
-    if (name.search && strchr(name.path, '/') == nullptr)
+    if (needs_search(name))
         return search_path(name.path, buffer);
     return kernel::call(SYS_faccessat, AT_FDCWD, name.path, F_OK) != -ENOENT ? name.path : nullptr;
 }

@@ -1,6 +1,7 @@
-// The ways around libc's ordinary functions: `syscall`, `clone` and `_Fork`.
+// The ways around libc's ordinary functions: `syscall`, `clone`, `_Fork` and `ptrace`.
 #include "runtime/errors.hpp"
 #include "runtime/image.hpp"
+#include "runtime/new_program.hpp"
 #include "runtime/next.hpp"
 #include "runtime/signal_actions.hpp"
 #include "runtime/signal_masks.hpp"
@@ -13,14 +14,11 @@
 namespace prof::collector {
 namespace {
 
-constinit Next<long(long, long, long, long, long, long, long)> next_raw_syscall("syscall");
-constinit Next<int(int (*)(void *), void *, int, void *, void *, void *, void *)>
-    next_raw_clone("clone");
+PROF_NEXT_AS(next_raw_syscall, "syscall", long(long, long, long, long, long, long, long));
+PROF_NEXT_AS(next_raw_clone, "clone",
+             int(int (*)(void *), void *, int, void *, void *, void *, void *));
 PROF_NEXT(_Fork);
-
-__attribute__((constructor)) void look_up_raw_calls() {
-    look_up(next_raw_syscall, next__Fork);
-}
+PROF_NEXT_AS(next_ptrace, "ptrace", long(int, pid_t, void *, void *));
 
 template <class T>
 T *as(long word) {
@@ -118,6 +116,8 @@ long interposed_syscall(long number, long a, long b, long c, long d, long e, lon
             return replace_kernel_action(static_cast<int>(a), as<KernelAction>(b),
                                          as<KernelAction>(c));
         break;
+    case SYS_sigaltstack:
+        return sigaltstack(as<stack_t>(a), as<stack_t>(b));
     case SYS_rt_sigprocmask:
         // With a bad `how` it is a probe of whether memory is readable.
         if (static_cast<unsigned>(a) <= SIG_SETMASK && d == sizeof(SignalBits))
@@ -136,6 +136,13 @@ int interposed_clone(int (*routine)(void *), void *stack, int flags, void *argum
     if (routine != nullptr && is_plain_fork(static_cast<unsigned>(flags)))
         return next_raw_clone(run_cloned, stack, flags, &start, parent_tid, tls, child_tid);
     return next_raw_clone(routine, stack, flags, argument, parent_tid, tls, child_tid);
+}
+
+PROF_INTERPOSER long ptrace(int request, pid_t pid, void *address, void *data) {
+    constexpr int trace_me = 0;
+    if (request == trace_me)
+        leave_traced_process();
+    return next_ptrace(request, pid, address, data);
 }
 
 PROF_INTERPOSER pid_t _Fork() noexcept {

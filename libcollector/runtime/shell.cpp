@@ -3,6 +3,7 @@
 #include "runtime/image.hpp"
 #include "runtime/next.hpp"
 #include "sigsafe/arena.hpp"
+#include "sigsafe/kernel.hpp"
 
 #include <cerrno>
 #include <cstdio>
@@ -22,7 +23,7 @@ PROF_NEXT(pclose);
 PROF_NEXT(fclose);
 
 struct ShellPipe {
-    FILE *stream; ///< Null while the entry is free.
+    std::atomic<FILE *> stream; ///< Null while the entry is free.
     int fd;
     pid_t child;
     ShellPipe *next;
@@ -38,8 +39,9 @@ struct sigaction interrupt_action, quit_action;
 class ShellLock {
 public:
     ShellLock() {
+        constexpr timespec brief{0, 50'000};
         for (const pid_t self = getpid(); shell_lock_owner.exchange(self) == self;)
-            sched_yield();
+            kernel::call(SYS_nanosleep, &brief, nullptr);
     }
     ~ShellLock() { shell_lock_owner = 0; }
     ShellLock(const ShellLock &) = delete;
@@ -189,20 +191,17 @@ FILE *open_shell_pipe(const char *command, bool reads, bool close_on_exec) {
 
 template <class Close>
 int close_stream(FILE *stream, Close &next) {
-    if (shell_pipes == nullptr || stream == nullptr)
+    // Without the lock, as programs do close their files in signal handlers.
+    ShellPipe *entry = stream != nullptr ? find_pipe(stream) : nullptr;
+    if (entry == nullptr)
         return next(stream);
-    pid_t child = 0;
+    const pid_t child = entry->child;
     {
         const ShellLock lock;
-        if (ShellPipe *entry = find_pipe(stream)) {
-            child = entry->child;
-            // Until it is closed, no other shell may inherit it.
-            fcntl(entry->fd, F_SETFD, FD_CLOEXEC);
-            entry->stream = nullptr;
-        }
+        // Until it is closed, no other shell may inherit it.
+        fcntl(entry->fd, F_SETFD, FD_CLOEXEC);
+        entry->stream = nullptr;
     }
-    if (child == 0)
-        return next(stream);
     const int flushed = next_fclose(stream);
     const int status = wait_without_cancellation(child);
     return status != 0 ? status : flushed;

@@ -1,5 +1,6 @@
 #include "runtime/signal_actions.hpp"
 
+#include "runtime/go.hpp"
 #include "runtime/image.hpp"
 #include "runtime/next.hpp"
 #include "sigsafe/sampling_signal.hpp"
@@ -13,19 +14,16 @@ namespace {
 using Action = struct sigaction;
 using SetHandler = sighandler_t(int, sighandler_t);
 
-constinit Next<int(int, const Action *, Action *)> next_sigaction("sigaction");
-constinit Next<SetHandler> next_signal("signal"), next_sysv_signal("sysv_signal"),
-    next_sigset("sigset");
+PROF_NEXT_AS(next_sigaction, "sigaction", int(int, const Action *, Action *));
+PROF_NEXT_AS(next_signal, "signal", SetHandler);
+PROF_NEXT_AS(next_sysv_signal, "sysv_signal", SetHandler);
+PROF_NEXT_AS(next_sigset, "sigset", SetHandler);
 // glibc's second name for sigaction, which a sanitizer that is not yet running has not replaced.
-constinit Next<int(int, const Action *, Action *)> libc_sigaction("__sigaction");
+PROF_NEXT_AS(libc_sigaction, "__sigaction", int(int, const Action *, Action *));
 
 SignalBits reserved_signals;
 /// The signals whose handlers the program wanted to run with the sampling signal blocked.
 std::atomic<SignalBits> masking_handlers;
-
-__attribute__((constructor)) void look_up_actions() {
-    look_up(next_sigaction, next_signal);
-}
 
 template <class Handler>
 bool is_function(Handler handler) {
@@ -85,6 +83,8 @@ int replace_action(int signal, const Action *wanted, Action *old) {
         bits_of(real.sa_mask) &= ~sampling_bit;
         if ((real.sa_flags & SA_ONSTACK) != 0 && is_function(real.sa_handler) &&
             real.sa_sigaction != on_alternate_stack_signal && is_own_process()) {
+            if (!has_go_runtime && is_in_go_object(reinterpret_cast<void *>(real.sa_sigaction)))
+                has_go_runtime = true;
             program_actions[signal].handler = real.sa_sigaction;
             real.sa_sigaction = on_alternate_stack_signal;
         }

@@ -12,10 +12,6 @@ PROF_NEXT(pthread_sigmask);
 PROF_NEXT(sigtimedwait);
 PROF_NEXT(sigwait);
 
-__attribute__((constructor)) void look_up_masks() {
-    look_up(next_pthread_sigmask);
-}
-
 // The rare case: the sampling signal goes its own way, or one is held for the program.
 SignalBits change_mask_slowly(ThreadState &thread, int how, SignalBits wanted) {
     AllSignalsBlocked blocked;
@@ -42,7 +38,8 @@ int change_mask_for_program(int how, const SignalBits *wanted, SignalBits *old, 
     SignalBits before = 0, real = wanted != nullptr ? *wanted : 0;
     const bool is_valid = how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
     if (wanted != nullptr && is_valid &&
-        (thread->mask_bit_differs || thread->holds_program_signal || sampling_bit_differs(real))) {
+        (thread->mask_bit != MaskBit::like_companion || thread->holds_program_signal ||
+         mask_bit_of(real) != MaskBit::like_companion)) {
         before = change_mask_slowly(*thread, how, real);
     } else {
         if (how != SIG_UNBLOCK)

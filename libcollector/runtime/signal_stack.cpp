@@ -27,9 +27,7 @@ stack_t program_view(const ThreadState &thread) {
     stack_t stack = thread.program_signal_stack;
     if (stack.ss_size == 0)
         return no_stack;
-    const auto low = reinterpret_cast<uintptr_t>(stack.ss_sp);
-    const bool inside = contains({low, low + stack.ss_size}, reinterpret_cast<uintptr_t>(&stack));
-    stack.ss_flags = inside ? SS_ONSTACK : 0;
+    stack.ss_flags = is_on_program_signal_stack(thread) ? SS_ONSTACK : 0;
     return stack;
 }
 
@@ -56,6 +54,11 @@ void install_signal_stack(ThreadState &thread) {
     const bool replaced =
         (current.ss_flags & auto_disarm) == 0 && kernel::call(SYS_sigaltstack, &own, nullptr) == 0;
     thread.program_signal_stack = replaced ? current : no_stack;
+}
+
+bool is_on_program_signal_stack(const ThreadState &thread) {
+    return contains(program_signal_stack_of(thread),
+                    reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
 }
 
 bool remove_signal_stack(ThreadState &thread) {

@@ -11,4 +11,6 @@ void install_signal_stack(ThreadState &thread);
 /// Gives the kernel the program's again. False if the collector's is still in use.
 bool remove_signal_stack(ThreadState &thread);
 
+bool is_on_program_signal_stack(const ThreadState &thread);
+
 } // namespace prof::collector

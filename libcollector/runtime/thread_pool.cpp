@@ -24,10 +24,19 @@ uint64_t head_after(uint64_t head, PooledThread *thread) {
 
 PooledThread *map_thread() {
     constexpr size_t below = format::page_bytes + signal_stack_bytes;
-    auto *pages = static_cast<char *>(map_pages(below + sizeof(PooledThread)));
+    constexpr size_t bytes = below + sizeof(PooledThread);
+    char *pages = kernel::to_pointer(
+        kernel::call(SYS_mmap, 0, bytes, PROT_NONE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0));
     if (pages == nullptr)
         return nullptr;
-    kernel::call(SYS_mprotect, pages, format::page_bytes, PROT_NONE);
+    // After mlockall it would use up the program's allowance of locked memory.
+    kernel::call(SYS_munlock, pages, bytes);
+    if (kernel::call(SYS_mprotect, pages + format::page_bytes, bytes - format::page_bytes,
+                     PROT_READ | PROT_WRITE) < 0) {
+        unmap_pages(pages, bytes);
+        return nullptr;
+    }
     return reinterpret_cast<PooledThread *>(pages + below);
 }
 

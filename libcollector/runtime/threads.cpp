@@ -62,7 +62,7 @@ ThreadState *begin_unannounced_thread(StackBounds stack) {
     PooledThread *pooled = acquire_thread();
     if (pooled == nullptr)
         return nullptr;
-    pooled->state.mask_bit_differs = sampling_bit_differs(change_mask(SIG_BLOCK, 0));
+    pooled->state.mask_bit = mask_bit_of(change_mask(SIG_BLOCK, 0));
     begin_thread(*pooled, stack);
     return &pooled->state;
 }
@@ -112,7 +112,8 @@ int create_thread(Result (*routine)(void *), void *argument, const pthread_attr_
     pooled->routine = reinterpret_cast<void *>(routine);
     pooled->argument = argument;
     pooled->stack_bytes = stack_bytes_of(attributes);
-    pooled->state.mask_bit_differs = this_thread != nullptr && this_thread->mask_bit_differs;
+    if (this_thread != nullptr)
+        pooled->state.mask_bit = this_thread->mask_bit;
     const int error = create(run_thread<Result>, pooled);
     if (error != 0)
         release_thread(pooled);

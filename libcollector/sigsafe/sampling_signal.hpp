@@ -12,22 +12,28 @@ inline constexpr int sampling_signal = SIGSTKFLT;
 inline constexpr SignalBits sampling_bit = bit_of(sampling_signal);
 
 /// The sampling signal is never really blocked. Programs block it along with everything else, so
-/// their view of its bit is kept as a difference from this signal's. That view then follows
+/// their view of its bit is, where it can be, this signal's real bit. That view then follows
 /// `siglongjmp`, `setcontext` and returning handlers, which restore masks behind our back.
 inline constexpr SignalBits companion_bit = bit_of(SIGXFSZ);
 
 /// The mask as the program knows it.
 inline SignalBits program_mask(const ThreadState &thread, SignalBits real) {
-    return ((real & companion_bit) != 0) != thread.mask_bit_differs ? real | sampling_bit : real;
+    const bool blocked = thread.mask_bit == MaskBit::like_companion
+                             ? (real & companion_bit) != 0
+                             : thread.mask_bit == MaskBit::blocked;
+    return blocked ? real | sampling_bit : real;
 }
 
-inline bool sampling_bit_differs(SignalBits mask) {
-    return ((mask & sampling_bit) != 0) != ((mask & companion_bit) != 0);
+inline MaskBit mask_bit_of(SignalBits mask) {
+    const bool blocked = (mask & sampling_bit) != 0;
+    if (blocked == ((mask & companion_bit) != 0))
+        return MaskBit::like_companion;
+    return blocked ? MaskBit::blocked : MaskBit::unblocked;
 }
 
 /// Notes the mask that the program wants, and returns the real one.
 inline SignalBits adopt_program_mask(ThreadState &thread, SignalBits wanted) {
-    thread.mask_bit_differs = sampling_bit_differs(wanted);
+    thread.mask_bit = mask_bit_of(wanted);
     return wanted & ~sampling_bit;
 }
 

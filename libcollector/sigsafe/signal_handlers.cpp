@@ -13,17 +13,18 @@
 namespace prof::collector {
 namespace {
 
-// Where the kernel would have put the frame of an SA_ONSTACK handler; empty without such a stack.
-StackBounds room_on_program_stack(const ThreadState &thread, const ucontext_t &context) {
-    const auto low = reinterpret_cast<uintptr_t>(thread.program_signal_stack.ss_sp);
-    const StackBounds stack{low, low + thread.program_signal_stack.ss_size};
+// Where the kernel would have put the frame of the program's handler.
+StackBounds room_for_frame(const ThreadState &thread, const ucontext_t &context, bool on_stack) {
+    const StackBounds stack = on_stack ? program_signal_stack_of(thread) : StackBounds{};
     const uintptr_t interrupted = interrupted_stack_pointer(context);
-    return contains(stack, interrupted) ? StackBounds{low, interrupted - red_zone_bytes} : stack;
+    if (stack.low == stack.high || contains(stack, interrupted))
+        return {stack.low, interrupted - red_zone_bytes};
+    return stack;
 }
 
 // The frame can be moved only if it is the outermost one on the collector's stack.
 bool can_move_frame(const ThreadState *thread, const ucontext_t &context) {
-    return thread != nullptr &&
+    return thread != nullptr && !has_go_runtime &&
            contains(signal_stack_of(*thread), reinterpret_cast<uintptr_t>(&context)) &&
            !contains(signal_stack_of(*thread), interrupted_stack_pointer(context));
 }
@@ -67,14 +68,9 @@ void act_for_program(ThreadState *thread, siginfo_t *info, ucontext_t *context) 
         action.handler = nullptr;
     const SignalBits mask =
         interrupted | action.mask | ((action.flags & SA_NODEFER) != 0 ? 0 : sampling_bit);
-    if (can_move_frame(thread, *context)) {
-        const bool on_stack =
-            (action.flags & SA_ONSTACK) != 0 && thread->program_signal_stack.ss_size != 0;
+    if (can_move_frame(thread, *context))
         redeliver(sampling_signal, info, context, handler,
-                  on_stack ? room_on_program_stack(*thread, *context)
-                           : StackBounds{0, interrupted_stack_pointer(*context) - red_zone_bytes},
-                  mask);
-    }
+                  room_for_frame(*thread, *context, (action.flags & SA_ONSTACK) != 0), mask);
     change_mask(SIG_SETMASK, mask);
     handler(sampling_signal, info, context);
 }
@@ -82,6 +78,7 @@ void act_for_program(ThreadState *thread, siginfo_t *info, ucontext_t *context) 
 } // namespace
 
 ProgramAction program_actions[NSIG];
+std::atomic<bool> has_go_runtime;
 
 void on_sampling_signal(int, siginfo_t *info, void *raw_context) {
     auto *context = static_cast<ucontext_t *>(raw_context);
@@ -98,11 +95,10 @@ void on_alternate_stack_signal(int signal, siginfo_t *info, void *raw_context) {
     const SignalHandler handler = program_actions[signal].handler;
     const ThreadState *thread = this_thread;
     auto *context = static_cast<ucontext_t *>(raw_context);
-    // Without a stack of the program's, the handler stays put: Go takes the collector's as its own.
     if (is_called_by_kernel(__builtin_frame_address(0), context) &&
-        can_move_frame(thread, *context) && thread->program_signal_stack.ss_size != 0) {
+        can_move_frame(thread, *context)) {
         const AllSignalsBlocked blocked;
-        redeliver(signal, info, context, handler, room_on_program_stack(*thread, *context),
+        redeliver(signal, info, context, handler, room_for_frame(*thread, *context, true),
                   blocked.restored);
     }
     handler(signal, info, context);

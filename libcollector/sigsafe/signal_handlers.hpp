@@ -16,6 +16,9 @@ struct ProgramAction {
 };
 extern ProgramAction program_actions[NSIG];
 
+/// Go asks the kernel for the alternate stack, and then expects every handler to run on that one.
+extern std::atomic<bool> has_go_runtime;
+
 /// Takes a sample, or acts for the program if the signal was meant for it.
 void on_sampling_signal(int signal, siginfo_t *info, void *context);
 

@@ -12,6 +12,9 @@ namespace prof::collector {
 /// Who may hang data of their own on a thread.
 enum class Slot : uint8_t { regions, calls, heap, locks, io, wall, count };
 
+/// The program's view of the sampling signal's bit in its mask. See sampling_signal.hpp.
+enum class MaskBit : uint8_t { like_companion, blocked, unblocked };
+
 struct CounterTable;
 
 /// Only its own thread and that thread's signal handlers touch it. It is recycled for a later
@@ -30,8 +33,7 @@ struct ThreadState {
     ThreadClocks clocks;
     uint64_t sampled_ns; ///< The weight of its samples so far.
 
-    /// Whether the program's view of the sampling signal's mask bit differs from its companion's.
-    bool mask_bit_differs;
+    MaskBit mask_bit;
     /// The sampling signal is really blocked, to keep one that was meant for the program pending.
     bool holds_program_signal;
     stack_t program_signal_stack; ///< What the program gave to `sigaltstack`; size 0 for none.
@@ -43,13 +45,18 @@ struct ThreadState {
     void *&slot(Slot which) { return slots[static_cast<size_t>(which)]; }
 };
 
-/// The collector's signal stack lies just below each thread's state. It is roomy because the
-/// program's own SA_ONSTACK handlers run on it where the program has no alternate stack.
+/// The collector's signal stack lies just below each thread's state. It is roomy because Go's
+/// handlers, and now and then the program's, run on it too.
 inline constexpr size_t signal_stack_bytes = 256 * 1024;
 
 inline StackBounds signal_stack_of(const ThreadState &thread) {
     const auto high = reinterpret_cast<uintptr_t>(&thread);
     return {high - signal_stack_bytes, high};
+}
+
+inline StackBounds program_signal_stack_of(const ThreadState &thread) {
+    const auto low = reinterpret_cast<uintptr_t>(thread.program_signal_stack.ss_sp);
+    return {low, low + thread.program_signal_stack.ss_size};
 }
 
 inline bool contains(StackBounds stack, uintptr_t address) {

@@ -42,6 +42,11 @@ class Runtimes(harness.ProfTest):
         self.compile("go", "build", "-o", "with_c", SOURCES / "with_c.go")
         self.check(["./with_c"], "c_work")
 
+    def test_go_library_in_a_host_with_an_alternate_stack(self):
+        self.compile("go", "build", "-buildmode=c-shared", "-o", "go.so", SOURCES / "library.go")
+        script = "import ctypes; print(ctypes.CDLL('./go.so').Collect())"
+        self.check(["python3", "-X", "faulthandler", "-c", script])
+
     def test_node(self):
         self.need("node")
         shutil.copy(SOURCES / "workers.js", self.work)

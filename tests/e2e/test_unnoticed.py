@@ -52,6 +52,22 @@ class Unnoticed(harness.ProfTest):
     def test_every_launch(self):
         self.check(program("every_launch"), {"child_work": 16 * 0.04, "after_failed_exec": 0.2})
 
+    def test_rare_corners(self):
+        target = program("corners", "-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2", "-Wl,-z,now")
+        names = ("work_in_suspended_handler", "work_in_masked_context")
+        report = self.check(target, dict.fromkeys(names, 0.2))
+        self.assertIn("traced-child", harness.warning_codes(report))
+
+    def test_ldd_does_not_list_the_collector(self):
+        self.assertNotIn("prof", self.collect("ldd", "/bin/true").stdout)
+
+    def test_a_child_in_a_pid_namespace_counts_once(self):
+        command = ["unshare", "--pid", "--fork", "--mount-proc", program("steered")]
+        if harness.run(command[:-1] + ["true"], status=None, as_root=True).returncode != 0:
+            self.skipTest("namespaces are refused here")
+        self.collect(*command, as_root=True)
+        self.assert_near(self.report()["totals"]["cpu"] / 1e9, 0.7, 0.1)
+
     def test_follow(self):
         command = ["sh", "-c", f"{program('allocating')}; {program('steered')}; true"]
         for follow, allocating, steered in (("off", 0, 0), ("=st..red$", 0, 0.3), ("on", 0.4, 0.3)):

@@ -15,7 +15,7 @@ void check_round_trip(std::vector<std::string> original, const std::string &expe
     for (std::string &variable : original)
         environment.push_back(variable.data());
     environment.push_back(nullptr);
-    const Handoff sent{"/a b/recording", "/lib/heap.so:/lib/core.so", true, false};
+    const Handoff sent{"/a b/recording", "/lib/heap.so:/lib/core.so", true, false, 4194303};
     std::string text(add_handoff(sent, environment.data(), nullptr, nullptr), '?');
     std::vector<char *> variables(environment.size() + handoff_variables);
     add_handoff(sent, environment.data(), variables.data(), text.data());
@@ -34,6 +34,7 @@ void check_round_trip(std::vector<std::string> original, const std::string &expe
     CHECK(std::string(received.libraries) == sent.libraries);
     CHECK(received.paused);
     CHECK_FALSE(received.is_root);
+    CHECK(received.init_pid == sent.init_pid);
     const size_t count = count_variables(variables.data());
     CHECK(std::vector<std::string>(variables.data(), variables.data() + count) == original);
     CHECK_FALSE(take_handoff(variables.data(), received));
