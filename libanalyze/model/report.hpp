@@ -49,6 +49,7 @@ struct Column {
     enum class Look {
         plain,  ///< Numbers to the right; text to the left, losing its end where it is too long.
         name,   ///< Follows the row's guide, and loses its middle. A list wraps instead.
+        code,   ///< Like a name, but loses its end.
         amount, ///< One metric of a `MetricValues`.
         share,  ///< Its share of the total, or a fraction as a percentage.
         cost,   ///< Both.

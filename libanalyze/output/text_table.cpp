@@ -17,7 +17,7 @@ bool is_bar(const ShownColumn &column) {
     return column.look == Column::Look::bar;
 }
 bool is_name(const ShownColumn &column) {
-    return column.look == Column::Look::name;
+    return column.look == Column::Look::name || column.look == Column::Look::code;
 }
 
 std::string bar_text(double share) {
@@ -139,7 +139,7 @@ private:
     std::vector<std::string> cell_lines(const ShownRow &row, size_t index) const {
         const ShownColumn &column = table_.columns[index];
         const ShownCell &cell = row.cells[index];
-        if (is_name(column))
+        if (column.look == Column::Look::name)
             return name_lines(row, index);
         if (is_bar(column))
             return {bar_text(cell.share)};

@@ -45,24 +45,7 @@ bool any_span_holds(const std::vector<InstanceSpan> &spans, ThreadId thread, int
     const auto next = std::ranges::upper_bound(spans, std::pair(thread, time), {}, [](auto &span) {
         return std::pair(span.thread, span.start);
     });
-    return next != spans.begin() && next[-1].thread == thread && time <= next[-1].end;
-}
-
-/// Leaves out instances inside another, whose figures the outer one already has.
-std::vector<InstanceSpan> outermost_spans(std::vector<const RegionFrame *> &frames) {
-    std::ranges::sort(frames, {}, [](const RegionFrame *frame) {
-        return std::tuple(frame->thread, frame->start, -frame->end);
-    });
-    std::vector<InstanceSpan> spans;
-    std::vector<const RegionFrame *> outermost;
-    for (const RegionFrame *frame : frames)
-        if (spans.empty() || spans.back().thread != frame->thread ||
-            frame->end > spans.back().end) {
-            spans.push_back({frame->thread, frame->start, frame->end});
-            outermost.push_back(frame);
-        }
-    frames = std::move(outermost);
-    return spans;
+    return next != spans.begin() && next[-1].thread == thread && time < next[-1].end;
 }
 
 void filter_by_region_label(Profile &profile, const std::vector<std::string> &names) {
@@ -92,11 +75,13 @@ void filter_by_region_label(Profile &profile, const std::vector<std::string> &na
 }
 
 std::vector<MetricId> filter_by_instance(Profile &profile,
-                                         std::vector<const RegionFrame *> frames) {
-    const std::vector<InstanceSpan> spans = outermost_spans(frames);
+                                         const std::vector<const RegionFrame *> &frames) {
+    std::vector<InstanceSpan> spans;
     std::vector<Table> detail;
-    for (const RegionFrame *frame : frames)
+    for (const RegionFrame *frame : outermost_frames(frames)) {
+        spans.push_back({frame->thread, frame->start, frame->end});
         detail.insert(detail.end(), frame->detail.begin(), frame->detail.end());
+    }
     std::vector<MetricId> lost = drop_untimed(profile, "--region NAME#N", std::move(detail));
     for (Table &table : profile.tables)
         if (!table.times.empty())
@@ -109,7 +94,7 @@ std::vector<MetricId> filter_by_instance(Profile &profile,
         region.count = region.frames.size();
     keep_frames(profile, [&](const Region &, const RegionFrame &frame) {
         return any_span_holds(spans, frame.thread, frame.start) &&
-               any_span_holds(spans, frame.thread, frame.end);
+               any_span_holds(spans, frame.thread, frame.end - 1);
     });
     return lost;
 }

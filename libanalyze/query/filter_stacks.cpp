@@ -3,6 +3,7 @@
 #include "query/filter_steps.hpp"
 #include "query/function_lookup.hpp"
 #include "query/pair_index.hpp"
+#include "query/values.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -96,12 +97,9 @@ void keep_stacks(Profile &profile, const FunctionSet &functions, bool with_them)
 void clear_extremes(const Profile &profile, Table &table, const FunctionSet &hidden) {
     for (size_t column = 0; column < table.metrics.size(); column++)
         if (profile.metrics[table.metrics[column]].fold != Metric::Fold::sum)
-            for (size_t row = 0; row < table.size(); row++) {
-                const Location &leaf =
-                    profile.locations[profile.stacks[table.stacks[row]].location];
-                if (hidden[leaf.lines.front().function])
+            for (size_t row = 0; row < table.size(); row++)
+                if (hidden[leaf_function(profile, table.stacks[row])])
                     table.values[column][row] = 0;
-            }
 }
 
 void hide_functions(Profile &profile, const FunctionSet &hidden) {

@@ -30,12 +30,6 @@ void recount_from_frames(Region &region) {
     std::ranges::sort(region.histogram, {}, &Region::Bucket::shortest_ns);
 }
 
-bool holds_metric(const std::vector<Table> &tables, MetricId metric) {
-    return std::ranges::any_of(tables, [&](const Table &table) {
-        return std::ranges::find(table.metrics, metric) != table.metrics.end();
-    });
-}
-
 } // namespace
 
 bool Filters::needs_times() const {

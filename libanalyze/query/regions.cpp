@@ -40,6 +40,18 @@ std::vector<const Region *> find_regions(const Profile &profile, std::string_vie
     return found;
 }
 
+std::vector<const RegionFrame *> outermost_frames(std::vector<const RegionFrame *> frames) {
+    std::ranges::sort(frames, {}, [](const RegionFrame *frame) {
+        return std::tuple(frame->thread, frame->start, -frame->end);
+    });
+    std::vector<const RegionFrame *> outermost;
+    for (const RegionFrame *frame : frames)
+        if (outermost.empty() || outermost.back()->thread != frame->thread ||
+            frame->end > outermost.back()->end)
+            outermost.push_back(frame);
+    return outermost;
+}
+
 RegionFigures figures_of(std::span<const Region *const> regions) {
     RegionFigures figures;
     std::vector<Region::Bucket> buckets;

@@ -10,6 +10,9 @@ namespace prof {
 /// The regions of that name, one for each process. Throws an `Error` that names those that exist.
 std::vector<const Region *> find_regions(const Profile &profile, std::string_view name);
 
+/// Those that lie inside no other, by thread and time.
+std::vector<const RegionFrame *> outermost_frames(std::vector<const RegionFrame *> frames);
+
 struct RegionFigures {
     uint64_t count = 0, kept = 0;
     int64_t total_ns = 0, median_ns = 0, p95_ns = 0, p99_ns = 0, longest_ns = 0;

@@ -1,5 +1,7 @@
 #include "query/values.hpp"
 
+#include "query/pair_index.hpp"
+
 #include <algorithm>
 #include <numeric>
 
@@ -7,6 +9,22 @@ namespace prof {
 
 bool is_zero(Values values) {
     return std::ranges::all_of(values, [](int64_t value) { return value == 0; });
+}
+
+const std::vector<int64_t> *column_of(const Table &table, MetricId metric) {
+    const auto found = std::ranges::find(table.metrics, metric);
+    return found == table.metrics.end()
+               ? nullptr
+               : &table.values[static_cast<size_t>(found - table.metrics.begin())];
+}
+
+bool holds_metric(std::span<const Table> tables, MetricId metric) {
+    return std::ranges::any_of(
+        tables, [&](const Table &table) { return column_of(table, metric) != nullptr; });
+}
+
+FunctionId leaf_function(const Profile &profile, StackId stack) {
+    return profile.locations[profile.stacks[stack].location].lines.front().function;
 }
 
 ValueGrid::ValueGrid(const IdVector<Metric> &metrics, size_t rows) {
@@ -64,6 +82,30 @@ StackValues sum_by_stack(const Profile &profile, std::span<const Table> tables) 
             if (const uint32_t slot = slots[table.stacks[row]]; slot != StackId::none)
                 sums.values.add(slot, table, row);
     return sums;
+}
+
+std::vector<StackValues> sum_by_group_and_stack(const Profile &profile,
+                                                const GroupOfRow &group_of) {
+    std::vector<StackValues> groups;
+    PairIndex pairs;
+    std::vector<uint32_t> slot_of_pair;
+    for (const Table &table : profile.tables)
+        for (size_t row = 0; row < table.size(); row++) {
+            const std::optional<uint32_t> group = group_of(table, row);
+            if (!group)
+                continue;
+            if (*group >= groups.size())
+                groups.resize(size_t{*group} + 1, {{}, ValueGrid(profile.metrics, 0)});
+            StackValues &sums = groups[*group];
+            const uint32_t pair = pairs.number(*group, table.stacks[row].index);
+            if (pair == slot_of_pair.size()) {
+                slot_of_pair.push_back(static_cast<uint32_t>(sums.stacks.size()));
+                sums.stacks.push_back(table.stacks[row]);
+                sums.values.resize(sums.stacks.size());
+            }
+            sums.values.add(slot_of_pair[pair], table, row);
+        }
+    return groups;
 }
 
 ValueGrid sum_by_context(const Profile &profile, size_t groups,

@@ -19,6 +19,11 @@ inline void fold_value(Metric::Fold fold, int64_t &into, int64_t value) {
 }
 
 bool is_zero(Values values);
+/// Null if the table does not have the metric.
+const std::vector<int64_t> *column_of(const Table &table, MetricId metric);
+bool holds_metric(std::span<const Table> tables, MetricId metric);
+/// The innermost function, inlined or not.
+FunctionId leaf_function(const Profile &profile, StackId stack);
 
 /// `Values` for each of a number of rows, all zero at first.
 class ValueGrid {
@@ -55,6 +60,10 @@ struct StackValues {
     ValueGrid values;            ///< `values[i]` belongs to `stacks[i]`.
 };
 StackValues sum_by_stack(const Profile &profile, std::span<const Table> tables);
+
+/// Numbers from 0, with few gaps; none for a row that belongs to no group.
+using GroupOfRow = std::function<std::optional<uint32_t>(const Table &table, size_t row)>;
+std::vector<StackValues> sum_by_group_and_stack(const Profile &profile, const GroupOfRow &group_of);
 
 /// All rows, summed into `groups` by the number that `group_of` gives their context.
 ValueGrid sum_by_context(const Profile &profile, size_t groups,

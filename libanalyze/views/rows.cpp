@@ -52,9 +52,16 @@ Ranking rank_rows(const ViewInput &input, const Candidates &candidates) {
                 return grid->at(left, input.metric) > grid->at(right, input.metric);
         return candidates.name(left) < candidates.name(right);
     });
-    const size_t shown = std::min(ranking.rows.size(), row_limit(input));
+    const size_t shown = std::min(ranking.rows.size(), row_limit(input, candidates.usual_rows));
     ranking.omitted += ranking.rows.size() - shown;
     ranking.rows.resize(shown);
+    return ranking;
+}
+
+Ranking pick_rows(const ViewInput &input, const Candidates &candidates) {
+    Ranking ranking = rank_rows(input, candidates);
+    if (!input.options.sort)
+        std::ranges::sort(ranking.rows);
     return ranking;
 }
 
@@ -86,6 +93,20 @@ Row function_row(const Profile &profile, FunctionId id) {
 
 Cell file_cell(const Profile &profile, FileId file) {
     return file ? Cell(profile.files[file].path) : Cell();
+}
+
+void add_source_line(Row &row, const Profile &profile, const SourceLine &line) {
+    row.add("file", file_cell(profile, line.file))
+        .add("line", line.line ? Cell(line.line) : Cell());
+    const std::string place = place_of(profile, line);
+    const ModuleId module = profile.functions[line.function].module;
+    row.show("place", place.empty() && module ? profile.modules[module].name : place);
+}
+
+std::string place_of(const Profile &profile, const SourceLine &line) {
+    if (!line.file || line.line == 0)
+        return {};
+    return fmt::format("{}:{}", base_name(profile.files[line.file].path), line.line);
 }
 
 std::string hex_address(uint64_t address) {
@@ -135,7 +156,9 @@ void emit_rest(const ViewInput &input, const Rest &rest, Values left, int64_t ro
             rest.complete(row, rows_before);
         row.add("total", metric_values(left));
     }
-    emit(row.add("self", metric_values(left)));
+    if (rest.shows_cost || !input.options.is_for_people)
+        row.add("self", metric_values(left));
+    emit(row);
 }
 
 } // namespace

@@ -8,7 +8,7 @@ namespace prof::report {
 using Look = Column::Look;
 
 /// `--limit`, or else `for_people` rows for people and all for programs. SIZE_MAX for all.
-size_t row_limit(const ViewInput &input, size_t for_people = 25);
+size_t row_limit(const ViewInput &input, size_t for_people);
 /// The least value of the metric that `--min` lets through.
 int64_t least_value(const ViewInput &input);
 
@@ -22,9 +22,13 @@ struct Candidates {
     const ValueGrid &total; ///< `self` again, where rows do not nest.
     std::function<std::string_view(uint32_t)> name;
     bool keeps_empty =
-        false; ///< Rows without cost are worth showing, unless a filter emptied them.
+        false;              ///< Rows without cost are worth showing, unless a filter emptied them.
+    size_t usual_rows = 25; ///< For people.
 };
 Ranking rank_rows(const ViewInput &input, const Candidates &candidates);
+
+/// The same choice of rows, left in their own order unless `--sort` asks for another.
+Ranking pick_rows(const ViewInput &input, const Candidates &candidates);
 
 MetricValues metric_values(Values values);
 /// Adds `self`, and a field for each value that does not sum, such as the longest call.
@@ -34,6 +38,10 @@ void add_costs(Row &row, const Profile &profile, Values self, Values total);
 Row function_row(const Profile &profile, FunctionId function);
 /// The path, or null.
 Cell file_cell(const Profile &profile, FileId file);
+/// Adds `file` and `line`, and for people `place`.
+void add_source_line(Row &row, const Profile &profile, const SourceLine &line);
+/// `file:line`; empty if it is unknown.
+std::string place_of(const Profile &profile, const SourceLine &line);
 std::string hex_address(uint64_t address);
 
 /// `self` with its bar, then `total` if the rows have it, then `others`.
@@ -48,6 +56,8 @@ struct Rest {
     std::string label; ///< For people, if no row was omitted; empty to show nothing.
     /// Adds the fields that every row must have. It gets the number of rows before.
     std::function<void(Row &, int64_t)> complete;
+    /// False where the rows are about a part of the profile, so that the rest is not theirs.
+    bool shows_cost = true;
 };
 /// Adds the section, ending its rows with an `<other>` that brings `self` up to the totals.
 void add_breakdown(const ViewInput &input, Report &report, Section section, Rest rest = {});

@@ -1,0 +1,40 @@
+// What happened inside one instance of a region, and in a typical one.
+#pragma once
+
+#include "query/values.hpp"
+
+#include <map>
+
+namespace prof {
+
+struct FrameCosts {
+    struct Own {
+        std::vector<int64_t> values;
+        StackId heaviest_stack;
+    };
+    std::map<FunctionId, Own> functions; ///< By the innermost function.
+    std::vector<int64_t> total;
+};
+
+class FrameCostIndex {
+public:
+    /// `metric` picks the heaviest stacks.
+    FrameCostIndex(const Profile &profile, MetricId metric);
+
+    /// From its detail, and from the timed rows of its thread.
+    FrameCosts costs_of(const RegionFrame &frame) const;
+    /// Each function's median over the frames whose durations are nearest to `median_ns`.
+    FrameCosts typical_of(std::vector<const RegionFrame *> frames, int64_t median_ns) const;
+
+private:
+    struct TimedRow {
+        uint32_t table, row;
+    };
+    int64_t time_of(TimedRow at) const { return profile_.tables[at.table].times[at.row]; }
+
+    const Profile &profile_;
+    MetricId metric_;
+    IdVector<Thread, std::vector<TimedRow>> rows_; ///< By time.
+};
+
+} // namespace prof

@@ -1,0 +1,89 @@
+// Under recursion a stack counts for the function's innermost call, so that the callers add up to
+// its total, and so do the callees with its own cost.
+#include "query/call_tree.hpp"
+#include "views/catalog.hpp"
+#include "views/rows.hpp"
+
+namespace prof::report {
+namespace {
+
+/// Rows of the grids are at `FunctionId::index`.
+struct Neighbours {
+    ValueGrid callers, callees;
+    ValueGrid own; ///< Self, then total.
+};
+
+Neighbours neighbours_of(const Profile &profile, FunctionId function) {
+    const CallTree tree = build_call_tree(profile);
+    const ValueGrid empty(profile.metrics, profile.functions.size());
+    Neighbours neighbours{empty, empty, ValueGrid(profile.metrics, 2)};
+    struct Call {
+        CallNodeId node;
+        FunctionId callee;
+    };
+    IdVector<CallNode, Call> innermost;
+    for (const CallNodeId id : tree.nodes.ids()) {
+        const CallNode &node = tree.nodes[id];
+        Call call = node.parent ? innermost[node.parent] : Call{};
+        if (node.function == function)
+            call = {id};
+        else if (call.node && !call.callee)
+            call.callee = node.function;
+        innermost.push_back(call);
+        if (!call.node)
+            continue;
+        const Values cost = tree.self[id.index];
+        neighbours.own.add_sums(1, cost);
+        if (call.callee)
+            neighbours.callees.add_sums(call.callee.index, cost);
+        else
+            neighbours.own.add(0, cost);
+        if (const CallNodeId caller = tree.nodes[call.node].parent)
+            neighbours.callers.add_sums(tree.nodes[caller].function.index, cost);
+    }
+    return neighbours;
+}
+
+size_t add_neighbour_rows(const ViewInput &input, const ValueGrid &costs, const char *relation,
+                          std::vector<Row> &rows) {
+    const Profile &profile = input.profile;
+    const auto name = [&](uint32_t row) -> std::string_view {
+        return profile.functions[{row}].name;
+    };
+    const Ranking ranking = rank_rows(input, {costs, costs, name, false, 15});
+    for (const uint32_t function : ranking.rows) {
+        Row &row = rows.emplace_back(function_row(profile, {function}));
+        row.add("relation", relation).add("total", metric_values(costs[function]));
+        if (!input.options.is_for_people)
+            row.add("self", MetricValues{std::vector<int64_t>(profile.metrics.size())});
+        row.guide = "  ";
+    }
+    return ranking.omitted;
+}
+
+} // namespace
+
+void callers_callees_view(const ViewInput &input, Report &report) {
+    const Profile &profile = input.profile;
+    const Neighbours neighbours = neighbours_of(profile, input.function);
+    std::vector<Row> rows;
+    size_t omitted = add_neighbour_rows(input, neighbours.callers, "caller", rows);
+    Row &own = rows.emplace_back(function_row(profile, input.function));
+    add_costs(own.add("relation", "function"), profile, neighbours.own[0], neighbours.own[1]);
+    omitted += add_neighbour_rows(input, neighbours.callees, "callee", rows);
+
+    Section section{"callers_callees",
+                    "Callers and callees of " + profile.functions[input.function].name};
+    section.columns = {{"relation", ""},
+                       {"total", "total", Look::cost},
+                       {"total", "", Look::bar},
+                       {"self", "self", Look::cost},
+                       {"name", "function", Look::name},
+                       {"where", "where"}};
+    section.rows = stored_rows(std::move(rows));
+    report.next_steps = {step_to_function(profile, "source", input.function), "--callers"};
+    add_breakdown(input, report, std::move(section),
+                  {omitted, "", [](Row &row, int64_t) { row.add("relation", "other"); }, false});
+}
+
+} // namespace prof::report

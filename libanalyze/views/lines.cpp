@@ -1,0 +1,40 @@
+#include "query/costs.hpp"
+#include "query/pair_index.hpp"
+#include "views/catalog.hpp"
+#include "views/rows.hpp"
+
+#include <memory>
+
+namespace prof::report {
+
+void lines_view(const ViewInput &input, Report &report) {
+    const Profile &profile = input.profile;
+    std::vector<SourceLine> lines;
+    PairIndex places, keys;
+    const auto costs = std::make_shared<const Costs>(costs_by_key(
+        profile, sum_by_stack(profile, profile.tables), [&](LocationId location, size_t frame) {
+            const SourceLine &line = profile.locations[location].lines[frame];
+            const uint32_t key =
+                keys.number(line.function.index, places.number(line.file.index, line.line));
+            if (key == lines.size())
+                lines.push_back(line);
+            return key;
+        }));
+    Ranking ranking =
+        rank_rows(input, {costs->self, costs->total, [&](uint32_t row) -> std::string_view {
+                              return profile.functions[lines[row].function].name;
+                          }});
+    Section section{"lines", "Source lines"};
+    section.columns =
+        cost_columns(input, true, {{"place", "line"}, {"name", "function", Look::name}});
+    report.next_steps = {"--source FUNC", "--pcs", "--no-inlines"};
+    add_ranked(input, report, std::move(section), std::move(ranking),
+               [&profile, costs, lines = std::move(lines)](uint32_t key) {
+                   Row row = function_row(profile, lines[key].function);
+                   add_source_line(row, profile, lines[key]);
+                   add_costs(row, profile, costs->self[key], costs->total[key]);
+                   return row;
+               });
+}
+
+} // namespace prof::report

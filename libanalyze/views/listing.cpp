@@ -1,0 +1,122 @@
+#include "views/listing.hpp"
+
+#include "model/digest.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <fstream>
+#include <sstream>
+#include <sys/stat.h>
+
+namespace prof::report {
+namespace {
+
+/// The path comes from debug data, so it may name a device or a pipe.
+std::optional<std::string> read_source_file(const std::string &path) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
+        return {};
+    const std::ifstream file(path, std::ios::binary);
+    std::ostringstream content;
+    content << file.rdbuf();
+    return file ? std::optional(content.str()) : std::nullopt;
+}
+
+std::vector<std::string> split_source_lines(std::string_view content) {
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    constexpr size_t tab_width = 4;
+    if (content.starts_with(byte_order_mark))
+        content.remove_prefix(byte_order_mark.size());
+    std::vector<std::string> lines(1);
+    for (const char character : content) {
+        if (character == '\n')
+            lines.emplace_back();
+        else if (character == '\t')
+            lines.back().append(tab_width - lines.back().size() % tab_width, ' ');
+        else if (character != '\r')
+            lines.back() += character;
+    }
+    if (lines.back().empty())
+        lines.pop_back();
+    return lines;
+}
+
+} // namespace
+
+std::string mapped_path(const ViewOptions &options, const std::string &path) {
+    for (const PathMapping &mapping : options.path_map) {
+        const std::string from = mapping.from.substr(0, mapping.from.find_last_not_of('/') + 1);
+        if (path == from)
+            return mapping.to;
+        if (path.starts_with(from + '/'))
+            return mapping.to + path.substr(from.size() + (mapping.to.empty() ? 1 : 0));
+    }
+    return path;
+}
+
+const std::vector<std::string> &SourceTexts::lines_of(FileId id) {
+    const auto [entry, is_new] = files_.try_emplace(id);
+    if (!is_new)
+        return entry->second;
+    const SourceFile &file = input_.profile.files[id];
+    const std::string mapped = mapped_path(input_.options, file.path);
+    std::string changed;
+    for (const std::string &path : {file.archived_path, mapped, file.path}) {
+        const std::optional<std::string> content = read_source_file(path);
+        if (!content)
+            continue;
+        if (!file.digest.empty() && source_digest(*content) != file.digest) {
+            changed = changed.empty() ? path : changed;
+            continue;
+        }
+        if (file.digest.empty() && path != file.archived_path)
+            warnings_.push_back(
+                {"source-unverified",
+                 fmt::format("{} could not be checked when this was recorded, so it "
+                             "may not be the source that was compiled",
+                             path)});
+        return entry->second = split_source_lines(*content);
+    }
+    warnings_.push_back(
+        {changed.empty() ? "source-missing" : "source-changed",
+         fmt::format("{} {}, so its text is not shown; --path-map OLD=NEW finds the original, and "
+                     "`prof collect -a sources` keeps a copy",
+                     changed.empty() ? mapped : changed,
+                     changed.empty() ? "is missing or cannot be read"
+                                     : "has changed since the recording")});
+    return entry->second;
+}
+
+const std::string *SourceTexts::line(FileId file, uint32_t number) {
+    if (!file || number == 0)
+        return nullptr;
+    const std::vector<std::string> &lines = lines_of(file);
+    return number <= lines.size() ? &lines[number - 1] : nullptr;
+}
+
+Excerpt excerpt_of(const ViewInput &input, const ValueGrid &total) {
+    constexpr size_t short_listing = 50, usual_hot_rows = 20;
+    const ViewOptions &options = input.options;
+    const bool is_whole = options.limit || options.min_share
+                              ? row_limit(input, 0) == SIZE_MAX && least_value(input) == 0
+                              : !options.is_for_people || total.size() <= short_listing;
+    Excerpt excerpt{std::vector<bool>(total.size(), is_whole)};
+    if (is_whole)
+        return excerpt;
+    const Ranking hot =
+        rank_rows(input, {total, total, [](uint32_t) { return ""; }, false, usual_hot_rows});
+    const size_t context = options.is_for_people ? 2 : 0;
+    for (const size_t row : hot.rows)
+        for (size_t near = row - std::min(row, context);
+             near <= row + context && near < total.size(); near++)
+            excerpt.is_shown[near] = true;
+    for (size_t row = 0; row < total.size(); row++)
+        excerpt.omitted += !excerpt.is_shown[row] && total.at(row, input.metric) != 0;
+    return excerpt;
+}
+
+Row gap_row() {
+    return Row{.is_faint = true}.show("name", "⋮");
+}
+
+} // namespace prof::report

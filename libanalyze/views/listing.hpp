@@ -1,0 +1,43 @@
+// What --source and --disasm share: source text that can be trusted, and listings cut to their hot
+// parts.
+#pragma once
+
+#include "query/costs.hpp"
+#include "views/rows.hpp"
+
+#include <map>
+
+namespace prof::report {
+
+/// The path after the first `--path-map` that applies; unchanged if none does.
+std::string mapped_path(const ViewOptions &options, const std::string &path);
+
+/// Reads each file once. One that is missing, or not the one that was profiled, gives no text and a
+/// warning.
+class SourceTexts {
+public:
+    SourceTexts(const ViewInput &input, std::vector<Warning> &warnings)
+        : input_(input), warnings_(warnings) {}
+
+    const std::vector<std::string> &lines_of(FileId file);
+    /// Null where there is no such line.
+    const std::string *line(FileId file, uint32_t number);
+
+private:
+    const ViewInput &input_;
+    std::vector<Warning> &warnings_;
+    std::map<FileId, std::vector<std::string>> files_;
+};
+
+/// Which rows of a listing to show. Programs get all unless `--limit` or `--min` is given; people
+/// get a short listing whole, and otherwise the hot rows with some around them.
+struct Excerpt {
+    std::vector<bool> is_shown;
+    size_t omitted = 0; ///< Rows with cost.
+};
+Excerpt excerpt_of(const ViewInput &input, const ValueGrid &total);
+
+/// For people, a row that stands for rows left out.
+Row gap_row();
+
+} // namespace prof::report

@@ -1,0 +1,86 @@
+#include "query/phases.hpp"
+#include "query/resources.hpp"
+#include "query/wording.hpp"
+#include "views/catalog.hpp"
+#include "views/over_time.hpp"
+
+#include <algorithm>
+
+namespace prof::report {
+namespace {
+
+/// A mark takes a snapshot, at very nearly its own time.
+const Usage &snapshot_nearest(const std::vector<Usage> &snapshots, int64_t time) {
+    const auto next = std::ranges::lower_bound(snapshots, time, {}, &Usage::time);
+    if (next == snapshots.end() ||
+        (next != snapshots.begin() && time - next[-1].time < next->time - time))
+        return next[-1];
+    return *next;
+}
+
+void add_usage_between(Row &row, const Usage &from, const Usage &to) {
+    row.add("rss_bytes", Quantity{to.rss_bytes, Unit::bytes});
+    for (const UsageCounter &counter : usage_counters)
+        row.add(counter.name, Quantity{to.*counter.field - from.*counter.field, counter.unit});
+    row.show("faults",
+             Quantity{to.minor_faults + to.major_faults - from.minor_faults - from.major_faults});
+}
+
+} // namespace
+
+void marks_view(const ViewInput &given, Report &report) {
+    const ViewInput input = with_timed_metric(given, report);
+    const Profile &profile = input.profile;
+    const Phases phases(profile);
+    // Stretch 0 is what comes before the marks.
+    const Stretches stretches =
+        sum_by_stretch(input, profile.marks.size() + 1, [&](const Context &context, int64_t time) {
+            const std::optional<size_t> mark =
+                phases.at(profile.threads[context.thread].process, time);
+            return mark ? *mark + 1 : 0;
+        });
+    IdVector<Process, std::vector<Usage>> snapshots(profile.processes.size());
+    for (const Usage &usage : profile.usage)
+        snapshots[usage.process].push_back(usage);
+    const Mark start{
+        profile.marks.empty() ? ProcessId{0} : profile.marks.front().process, {}, 0, "<start>"};
+    const int64_t start_end =
+        profile.marks.empty() ? profile.launches.front().wall_ns : profile.marks.front().time;
+
+    Section section{"marks", "From each mark to the next"};
+    section.columns = cost_columns(input, false,
+                                   {{"rss_bytes", "RSS after"},
+                                    {"faults", "faults"},
+                                    {"name", "mark", Look::name},
+                                    {"hottest", "hottest function"}});
+    section.columns.insert(section.columns.begin(), {{"start", "at"}, {"wall_ns", "wall"}});
+    if (profile.marks.empty())
+        section.notes.emplace_back(
+            "There are no marks; call prof_mark() in the program, or record with --mark-signal.");
+    else
+        report.next_steps = {"--mark " + shell_word(profile.marks.front().label), "--timeline"};
+    const auto label = [&](uint32_t index) -> std::string_view {
+        return (index ? profile.marks[index - 1] : start).label;
+    };
+    add_ranked(
+        input, report, std::move(section),
+        pick_rows(input, {stretches.costs, stretches.costs, label, true, 40}),
+        [=, &profile](uint32_t index) {
+            const Mark &mark = index ? profile.marks[index - 1] : start;
+            const int64_t end = index ? phases.end_of(index - 1) : start_end;
+            Row row;
+            row.add("name", mark.label).add("start", Quantity{mark.time, Unit::nanoseconds});
+            row.add("end", end).add("wall_ns", Quantity{end - mark.time, Unit::nanoseconds});
+            if (mark.process.index < snapshots.size()) {
+                row.add("pid", profile.processes[mark.process].pid);
+                if (const std::vector<Usage> &own = snapshots[mark.process]; !own.empty())
+                    add_usage_between(row, index ? snapshot_nearest(own, mark.time) : Usage{},
+                                      snapshot_nearest(own, end));
+            }
+            add_stretch_costs(row, profile, stretches, index);
+            return row;
+        },
+        "(without a time)");
+}
+
+} // namespace prof::report

@@ -1,0 +1,25 @@
+// What the views that cut a run into stretches of time share.
+#pragma once
+
+#include "views/rows.hpp"
+
+namespace prof::report {
+
+bool has_times(const Profile &profile, MetricId metric);
+
+/// The same input, but for `cpu` where its metric was summed over the whole run. It then warns, if
+/// the user chose that metric.
+ViewInput with_timed_metric(const ViewInput &input, Report &report);
+
+struct Stretches {
+    ValueGrid costs;
+    std::vector<FunctionId> hottest; ///< By its own cost; none where there is no cost.
+};
+using StretchOfRow = std::function<size_t(const Context &context, int64_t time)>;
+/// Sums the rows that have times.
+Stretches sum_by_stretch(const ViewInput &input, size_t count, const StretchOfRow &stretch_of);
+
+/// Adds `hottest` and `self`.
+void add_stretch_costs(Row &row, const Profile &profile, const Stretches &stretches, size_t index);
+
+} // namespace prof::report
