@@ -3,6 +3,7 @@
 #include "options.hpp"
 #include "output/escape.hpp"
 #include "output/exports.hpp"
+#include "output/headline.hpp"
 #include "output/report_formats.hpp"
 #include "progress.hpp"
 #include "query/filters.hpp"
@@ -220,6 +221,22 @@ void print_warnings(const std::vector<Warning> &warnings) {
         fmt::print(stderr, "prof display: warning: {}\n", terminal_text(warning.message));
 }
 
+void export_profile(const DisplayRequest &request, Profile &profile,
+                    const report::WholeRun &whole) {
+    const MetricId metric = report::shown_metric(profile, request.options, default_metric(profile));
+    print_warnings(profile.warnings);
+    // The file travels without the command that made it.
+    if (!request.options.filters.empty())
+        profile.warnings.push_back(
+            {"filtered", fmt::format("{}; over the whole run, {}",
+                                     report::filter_line(profile, whole, request.options),
+                                     quality_line(whole.quality))});
+    for (const std::string &hint : whole.hints)
+        profile.warnings.push_back({"hint", hint});
+    write_output(request,
+                 [&](std::ostream &out) { request.export_format->write(profile, metric, out); });
+}
+
 void display(DisplayRequest &request) {
     Profile profile = load_for_display(request);
     const report::WholeRun whole = report::assess_whole_run(profile);
@@ -234,14 +251,8 @@ void display(DisplayRequest &request) {
         remove_inlines(profile);
     apply_name_style(profile, request.names);
 
-    if (request.export_format) {
-        print_warnings(profile.warnings);
-        const MetricId metric = report::shown_metric(profile, options, default_metric(profile));
-        write_output(request, [&](std::ostream &out) {
-            request.export_format->write(profile, metric, out);
-        });
-        return;
-    }
+    if (request.export_format)
+        return export_profile(request, profile, whole);
     const report::Screen screen = screen_of(request);
     options.is_for_people = request.format->is_for_people;
     options.width = screen.width;

@@ -121,8 +121,15 @@ ValueGrid sum_by_context(const Profile &profile, size_t groups,
 }
 
 MetricId default_metric(const Profile &profile) {
+    const std::vector<int64_t> totals = totals_of(profile);
+    const auto is_fit = [&](MetricId id) {
+        return profile.metrics[id].primary && totals[id.index] != 0;
+    };
+    // Elapsed time contains the other kinds of waiting.
+    if (const MetricId wall = profile.find_metric("wall"); wall && is_fit(wall))
+        return wall;
     for (const MetricId metric : profile.metrics.ids())
-        if (profile.metrics[metric].primary)
+        if (is_fit(metric))
             return metric;
     return cpu_metric;
 }

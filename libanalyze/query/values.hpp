@@ -69,7 +69,7 @@ std::vector<StackValues> sum_by_group_and_stack(const Profile &profile, const Gr
 ValueGrid sum_by_context(const Profile &profile, size_t groups,
                          const std::function<uint32_t(const Context &)> &group_of);
 
-/// The metric to show first: the first `primary` one, or else `cpu`.
+/// The metric to show first: a `primary` one that is not all zero, or else `cpu`.
 MetricId default_metric(const Profile &profile);
 
 } // namespace prof

@@ -2,6 +2,7 @@
 
 #include "model/typed_values.hpp"
 #include "output/escape.hpp"
+#include "output/headline.hpp"
 #include "output/quantity.hpp"
 #include "output/text_width.hpp"
 #include "query/resources.hpp"
@@ -14,24 +15,6 @@
 
 namespace prof::report {
 namespace {
-
-/// The first that is not 0, so that one failed run or rank shows.
-std::optional<int> overall_exit_status(const Profile &profile) {
-    for (const Launch &launch : profile.launches)
-        if (launch.exit_status != 0)
-            return launch.exit_status;
-    return 0;
-}
-
-std::string ending_text(const Profile &profile) {
-    const std::optional<int> status = overall_exit_status(profile);
-    if (!status)
-        return "exit status unknown";
-    const bool was_killed = std::ranges::any_of(profile.processes, [&](const Process &process) {
-        return process.ending == Process::Ending::signal && process.ending_code == *status - 128;
-    });
-    return was_killed ? "killed by " + signal_name(*status - 128) : fmt::format("exit {}", *status);
-}
 
 /// The launches' values of a field, each once.
 std::string distinct_values(const Profile &profile, std::string Launch::*field) {
@@ -80,28 +63,11 @@ std::string title_line(const Profile &profile, const Report &report, size_t widt
     return clip_end(terminal_text(shell_command(profile.launches.front().command)), room) + figures;
 }
 
-std::string quality_line(const Quality &quality) {
-    std::string line =
-        quality.clock == "off"
-            ? "CPU time was not sampled"
-            : fmt::format("{} of CPU time sampled, {} of stacks complete",
-                          format_share(quality.cpu_sampled), format_share(quality.complete_stacks));
-    if (quality.lost_events > 0)
-        line += fmt::format(", {} events lost",
-                            format_count(static_cast<int64_t>(quality.lost_events)));
-    return line;
-}
-
 void add_headline(const Profile &profile, const WholeRun &whole, const ViewOptions &options,
                   Report &report) {
     report.headline = {title_line(profile, report, options.width), quality_line(whole.quality)};
-    const MetricId shown = options.metric ? options.metric : default_metric(profile);
-    if (const int64_t all = whole.totals[shown.index]; !options.filters.empty() && all != 0)
-        report.headline.push_back(
-            fmt::format("{} keeps {} of {}", options.filters,
-                        format_share(static_cast<double>(report.totals[shown.index]) /
-                                     static_cast<double>(all)),
-                        profile.metrics[shown].name));
+    if (!options.filters.empty())
+        report.headline.push_back(filter_line(profile, whole, options));
     std::string others;
     for (const MetricId id : profile.metrics.ids())
         if (id > samples_metric && profile.metrics[id].fold == Metric::Fold::sum &&
@@ -146,6 +112,14 @@ WholeRun assess_whole_run(const Profile &profile) {
     if (const auto hint = waiting_hint(profile, whole.totals[cpu_metric.index]))
         whole.hints.push_back(*hint);
     return whole;
+}
+
+std::string filter_line(const Profile &profile, const WholeRun &whole, const ViewOptions &options) {
+    const MetricId shown = options.metric ? options.metric : default_metric(profile);
+    const auto all = static_cast<double>(whole.totals[shown.index]);
+    const auto kept = static_cast<double>(totals_of(profile)[shown.index]);
+    return fmt::format("{} keeps {} of {}", options.filters,
+                       format_share(all == 0 ? 1 : kept / all), profile.metrics[shown].name);
 }
 
 Row experiment_row(const Profile &profile) {

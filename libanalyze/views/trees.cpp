@@ -57,7 +57,7 @@ TreeWalk heaviest_nodes(const TreeWalk &walk, MetricId metric, int64_t least, si
 void add_tree_for_programs(const ViewInput &input, Report &report, Section section,
                            const TreeWalk &whole) {
     const TreeWalk walk =
-        heaviest_nodes(whole, input.metric, least_value(input), row_limit(input), false);
+        heaviest_nodes(whole, input.metric, least_value(input), row_limit(input, SIZE_MAX), false);
     section.rows = [&profile = input.profile, walk](const RowSink &emit) {
         std::vector<int64_t> path;
         int64_t id = 0;

@@ -1,0 +1,40 @@
+#include "output/headline.hpp"
+
+#include "model/typed_values.hpp"
+#include "output/quantity.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace prof {
+
+std::optional<int> overall_exit_status(const Profile &profile) {
+    for (const Launch &launch : profile.launches)
+        if (launch.exit_status != 0)
+            return launch.exit_status;
+    return 0;
+}
+
+std::string ending_text(const Profile &profile) {
+    const std::optional<int> status = overall_exit_status(profile);
+    if (!status)
+        return "exit status unknown";
+    const bool was_killed = std::ranges::any_of(profile.processes, [&](const Process &process) {
+        return process.ending == Process::Ending::signal && process.ending_code == *status - 128;
+    });
+    return was_killed ? "killed by " + signal_name(*status - 128) : fmt::format("exit {}", *status);
+}
+
+std::string quality_line(const Quality &quality) {
+    std::string line =
+        quality.clock == "off"
+            ? "CPU time was not sampled"
+            : fmt::format("{} of CPU time sampled, {} of stacks complete",
+                          format_share(quality.cpu_sampled), format_share(quality.complete_stacks));
+    if (quality.lost_events > 0)
+        line += fmt::format(", {} events lost",
+                            format_count(static_cast<int64_t>(quality.lost_events)));
+    return line;
+}
+
+} // namespace prof
