@@ -11,7 +11,7 @@ bool is_zero(Values values) {
     return std::ranges::all_of(values, [](int64_t value) { return value == 0; });
 }
 
-const std::vector<int64_t> *column_of(const Table &table, MetricId metric) {
+const std::vector<int64_t> *metric_column(const Table &table, MetricId metric) {
     const auto found = std::ranges::find(table.metrics, metric);
     return found == table.metrics.end()
                ? nullptr
@@ -20,7 +20,7 @@ const std::vector<int64_t> *column_of(const Table &table, MetricId metric) {
 
 bool holds_metric(std::span<const Table> tables, MetricId metric) {
     return std::ranges::any_of(
-        tables, [&](const Table &table) { return column_of(table, metric) != nullptr; });
+        tables, [&](const Table &table) { return metric_column(table, metric) != nullptr; });
 }
 
 FunctionId leaf_function(const Profile &profile, StackId stack) {

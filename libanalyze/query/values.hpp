@@ -20,7 +20,7 @@ inline void fold_value(Metric::Fold fold, int64_t &into, int64_t value) {
 
 bool is_zero(Values values);
 /// Null if the table does not have the metric.
-const std::vector<int64_t> *column_of(const Table &table, MetricId metric);
+const std::vector<int64_t> *metric_column(const Table &table, MetricId metric);
 bool holds_metric(std::span<const Table> tables, MetricId metric);
 /// The innermost function, inlined or not.
 FunctionId leaf_function(const Profile &profile, StackId stack);

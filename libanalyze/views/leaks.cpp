@@ -31,7 +31,7 @@ void leaks_view(const ViewInput &input, Report &report) {
     std::vector<StackValues> groups =
         sum_by_group_and_stack(profile, [&](const Table &table, size_t row) {
             const bool counts =
-                column_of(table, leaked) && !is_runtime(profile.contexts[table.contexts[row]]);
+                metric_column(table, leaked) && !is_runtime(profile.contexts[table.contexts[row]]);
             return counts ? std::optional(0U) : std::nullopt;
         });
     groups.resize(1);

@@ -9,7 +9,7 @@ namespace prof::report {
 
 bool has_times(const Profile &profile, MetricId metric) {
     return std::ranges::any_of(profile.tables, [&](const Table &table) {
-        return !table.times.empty() && column_of(table, metric);
+        return !table.times.empty() && metric_column(table, metric);
     });
 }
 
@@ -32,7 +32,7 @@ Stretches sum_by_stretch(const ViewInput &input, size_t count, const StretchOfRo
     PairIndex pairs;
     std::vector<int64_t> weights, highest(count);
     for (const Table &table : profile.tables) {
-        const std::vector<int64_t> *column = column_of(table, input.metric);
+        const std::vector<int64_t> *column = metric_column(table, input.metric);
         for (size_t row = 0; row < table.times.size(); row++) {
             const size_t stretch =
                 stretch_of(profile.contexts[table.contexts[row]], table.times[row]);

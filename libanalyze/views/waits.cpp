@@ -35,7 +35,7 @@ LabelGroups group_by_label(const Profile &profile, std::string_view label, Metri
         has_label.push_back(name != nullptr);
     }
     groups.stacks = sum_by_group_and_stack(profile, [&](const Table &table, size_t row) {
-        const std::vector<int64_t> *column = column_of(table, metric);
+        const std::vector<int64_t> *column = metric_column(table, metric);
         const ContextId context = table.contexts[row];
         return has_label[context] || (column && (*column)[row] != 0)
                    ? std::optional(group_of[context])
