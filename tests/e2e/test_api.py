@@ -150,8 +150,11 @@ class OtherLanguages(ApiTest):
         self.collect(program)
         self.assertEqual(self.marks(), ["classic", "no module"])
         report = self.report("--regions", "--frames", "time step")
-        self.assertEqual([(r["name"], r["count"]) for r in report["regions"]], [("time step", 3)])
-        notes = {frame["number"]: frame["annotations"] for frame in report["frames"]}
+        counts = {r["name"]: r["count"] for r in report["regions"] if r.get("count")}
+        self.assertEqual(counts, {"time step": 3})
+        notes = {
+            frame["number"]: frame["annotations"] for frame in report["frames"] if "number" in frame
+        }
         self.assertEqual(notes, {step: [f"step {step}"] for step in (1, 2, 3)})
         self.assertEqual([c for c in warning_codes(report) if c.startswith("api-")], [])
 

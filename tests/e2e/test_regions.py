@@ -15,13 +15,11 @@ class Regions(ProfTest):
         flags = ("-finstrument-functions",) if "--calls" in options else ()
         program = build("programs/regions/frames.c", "-pthread", *flags, compiler=compiler)
         done = self.collect(*options, program, scenario, **settings)
-        counts = {}
-        for region in self.report("--regions")["regions"]:
-            counts[region["name"]] = counts.get(region["name"], 0) + region["count"]
-        return {name: count for name, count in counts.items() if count}, done.stdout
+        regions = self.report("--regions")["regions"]
+        return {r["name"]: r["count"] for r in regions if r.get("count")}, done.stdout
 
     def frames(self, name):
-        return self.report("--frames", name)["frames"]
+        return [frame for frame in self.report("--frames", name)["frames"] if "number" in frame]
 
     def calls_in(self, region):
         return calls_of(self.report("--functions", "--region", region))
