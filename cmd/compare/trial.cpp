@@ -25,7 +25,7 @@ Arguments options_for_metric(const std::string &metric) {
     constexpr std::pair<std::string_view, std::string_view> recorded_by[] = {
         {"", " cpu cpu_system samples "},
         {"--calls", " calls call_time call_shortest call_longest "},
-        {"--heap", " allocations allocated peak leaked temporary "},
+        {"--heap", " allocations allocated peak leaked leaked_blocks temporary "},
         {"--locks", " lock_wait lock_waits "},
         {"--io", " io_wait io_calls io_errors read_bytes write_bytes "},
         {"--wall", " wall sleep "},
@@ -99,7 +99,7 @@ public:
           }) {}
 
     Comparison run() {
-        const bool is_exact = warm_up();
+        warm_up();
         SequentialRule rule;
         const int64_t warm_up_ns = spent_ns();
         for (int64_t rounds = 1;; rounds++) {
@@ -107,7 +107,8 @@ public:
             run_round();
             const size_t pairs = experiments_[0].size();
             const int64_t round_ns = (spent_ns() - warm_up_ns) / rounds;
-            if (is_exact || pairs >= most_pairs || spent_ns() + round_ns > trial_.budget_ns)
+            if ((pairs == 1 && do_counts_repeat()) || pairs >= most_pairs ||
+                spent_ns() + round_ns > trial_.budget_ns)
                 return look(rule.remaining());
             if (rule.is_look_due(pairs))
                 if (Comparison comparison = look(rule.spend_on_early_look(pairs));
@@ -137,12 +138,12 @@ private:
         return {side == 0 ? "base" : "new", command, words, recorder_.new_experiment_path()};
     }
 
-    /// Fills the caches, and chooses the schedule and the rate. True if the metric is exact.
-    bool warm_up() {
+    /// Fills the caches, and chooses the schedule and the rate.
+    void warm_up() {
         task_ = "Warming up";
         const bool is_cpu_time = options_for_metric(metric_).empty() && settings_.regions.empty();
         int64_t at_once = is_cpu_time && !trial_.schedule ? most_pairs_at_once : 0;
-        bool is_exact = false;
+
         int64_t cpu_ns = 0;
         for (const size_t side : {0U, 1U}) {
             const Recording recording = plan(side, at_once > 0 ? Arguments{"--io"} : Arguments());
@@ -150,9 +151,10 @@ private:
             const Profile profile = load_experiments({recording.experiment}, {});
             at_once = std::min(at_once, pairs_at_once(profile));
             cpu_ns = std::max(cpu_ns, totals_of(profile)[cpu_metric.index]);
-            is_exact =
-                read_measurement(report::functions_report_json(profile), metric_, recording.command)
-                    .metric.exact;
+            const Measurement measured = read_measurement(report::functions_report_json(profile),
+                                                          metric_, recording.command);
+            if (measured.metric.exact && settings_.regions.empty())
+                warm_up_counts_[side] = measured.whole.mean();
         }
         settings_.schedule =
             trial_.schedule.value_or(at_once > 0 ? Schedule::together : Schedule::turns);
@@ -165,7 +167,15 @@ private:
                        : millisecond;
         interval_ = trial_.interval.empty() ? fmt::format("{}us", interval_ns / microsecond)
                                             : trial_.interval;
-        return is_exact && settings_.regions.empty();
+    }
+
+    /// Even an exact count may depend on timing, and then one run is not enough.
+    bool do_counts_repeat() const {
+        return std::ranges::all_of(std::array{0U, 1U}, [&](size_t side) {
+            return warm_up_counts_[side] &&
+                   warm_up_counts_[side] ==
+                       measure_experiments(experiments_[side], metric_, "").whole.mean();
+        });
     }
 
     /// The order alternates, so that a steady trend and the luck of going first cancel.
@@ -208,6 +218,7 @@ private:
     std::string task_, interval_;
     size_t pairs_a_round_ = 1;
     std::array<std::vector<std::string>, 2> experiments_;
+    std::array<std::optional<double>, 2> warm_up_counts_;
     ProgressBar progress_;
     Recorder recorder_;
 };

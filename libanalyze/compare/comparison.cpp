@@ -37,6 +37,15 @@ Design design_of(const Metric &metric, const Matched &matched, const Settings &s
             .is_clocked = metric.name == "cpu" || metric.name == "wall"};
 }
 
+double least_effect(const Metric &metric, const SeriesPair &whole, const Settings &settings) {
+    if (metric.fold != Metric::Fold::sum)
+        return 0;
+    // One late wake-up adds this much to a wait, and a lone run has no scatter to show it.
+    const bool is_lone_wait =
+        metric.name.ends_with("_wait") && whole.base.runs.size() + whole.next.runs.size() == 2;
+    return std::max(settings.min_effect * whole.base.mean(), is_lone_wait ? 1e6 : 0);
+}
+
 /// A leaf's two costs are one.
 size_t count_intervals(const Matched &matched) {
     size_t count = 0;
@@ -163,7 +172,7 @@ Comparison compare(const Measurement &base, const Measurement &next, const Setti
     const Design design = design_of(result.metric, matched, settings);
     const bool sums = result.metric.fold == Metric::Fold::sum;
     result.problems = find_problems(base, next, settings);
-    if (design.is_exact && !result.metric.exact)
+    if (design.is_exact && !result.metric.exact && matched.whole.base.mean() > 0)
         result.problems.push_back(
             {"same-recording",
              "both sides hold the same values, so they are taken to be one recording"});
@@ -181,7 +190,7 @@ Comparison compare(const Measurement &base, const Measurement &next, const Setti
         throw Error("--only and --ignore leave no function to compare");
 
     const Thresholds thresholds{settings.fail_above,
-                                sums ? settings.min_effect * matched.whole.base.mean() : 0};
+                                least_effect(result.metric, matched.whole, settings)};
     const Estimator of_functions(settings.risk.interval * (1 - risk_of_total) /
                                      static_cast<double>(count_intervals(matched)),
                                  settings.risk.pass);

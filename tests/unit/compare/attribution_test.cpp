@@ -2,9 +2,7 @@
 
 #include <doctest/doctest.h>
 
-using namespace prof::compare;
-using namespace prof::compare::testing;
-
+namespace prof::compare::testing {
 namespace {
 
 Program with_thin_callees(const std::string &caller, double each) {
@@ -185,3 +183,5 @@ TEST_CASE("static functions of one name stay apart by their files") {
     CHECK(comparison.functions[0].verdict == Verdict::slower);
     CHECK(comparison.functions[0].file == "new/emit.c");
 }
+
+} // namespace prof::compare::testing

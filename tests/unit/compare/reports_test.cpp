@@ -8,9 +8,8 @@
 
 #include <doctest/doctest.h>
 
-using namespace prof;
-using namespace prof::compare;
-using compare::testing::changes;
+namespace prof::compare::testing {
+
 using prof::testing::ProfileBuilder;
 
 namespace {
@@ -46,8 +45,8 @@ std::string plain_report(int64_t hot_samples, const std::string &experiment = ""
 
 Comparison compared_reports(const std::string &base, const std::string &next,
                             const Settings &settings = {}) {
-    return compare::compare(read_measurement(base, "cpu", "base"),
-                            read_measurement(next, "cpu", "new"), settings);
+    return compare(read_measurement(base, "cpu", "base"), read_measurement(next, "cpu", "new"),
+                   settings);
 }
 
 std::string written(const Comparison &comparison, const Format &format) {
@@ -92,18 +91,16 @@ TEST_CASE("the saved tree is bounded, adds up, and keeps a function that has man
 }
 
 TEST_CASE("an exact count is gated from one run, to the last unit") {
-    CHECK(compare::compare(allocations(1000), allocations(1050), {}).outcome == Outcome::pass);
-    const Comparison comparison = compare::compare(allocations(1000), allocations(1051), {});
+    CHECK(compare(allocations(1000), allocations(1050), {}).outcome == Outcome::pass);
+    const Comparison comparison = compare(allocations(1000), allocations(1051), {});
     CHECK(changes(comparison) == "parse slower");
     CHECK(comparison.functions[0].estimate.low == 0.051);
     CHECK(comparison.functions[0].estimate.high == 0.051);
     CHECK(comparison.problems.empty());
     const Settings strict{.fail_above = 0, .min_effect = 0};
-    CHECK(changes(compare::compare(allocations(1000), allocations(1001), strict)) ==
-          "parse slower");
-    CHECK(compare::compare(allocations(1000), allocations(1000), strict).outcome == Outcome::pass);
-    CHECK(compare::compare(allocations(1000), allocations(1000, "read"), strict).outcome ==
-          Outcome::pass);
+    CHECK(changes(compare(allocations(1000), allocations(1001), strict)) == "parse slower");
+    CHECK(compare(allocations(1000), allocations(1000), strict).outcome == Outcome::pass);
+    CHECK(compare(allocations(1000), allocations(1000, "read"), strict).outcome == Outcome::pass);
 }
 
 TEST_CASE("a function's longest call can be compared") {
@@ -116,7 +113,7 @@ TEST_CASE("a function's longest call can be compared") {
             .row({"main", "step"}, {calls, most}, {7, ns});
         return saved(builder, "call_longest");
     };
-    CHECK(changes(compare::compare(longest(1000), longest(3000), {})) == "step slower");
+    CHECK(changes(compare(longest(1000), longest(3000), {})) == "step slower");
 }
 
 TEST_CASE("a region's p95 can fail while its median passes") {
@@ -130,15 +127,15 @@ TEST_CASE("a region's p95 can fail while its median passes") {
              .histogram = {{1000, 1030, 900}, {slow_ns, slow_ns + 30, 100}}});
         return saved(builder, "cpu");
     };
-    const Comparison both = compare::compare(frames(2000), frames(4000), {.regions = {"frame"}});
+    const Comparison both = compare(frames(2000), frames(4000), {.regions = {"frame"}});
     REQUIRE(both.regions.size() == 2);
     CHECK(both.regions[0].verdict == Verdict::same);
     CHECK(both.regions[1].verdict == Verdict::slower);
     CHECK(both.regions[1].estimate.base == 2015);
     CHECK(both.outcome == Outcome::regression);
-    CHECK(compare::compare(frames(2000), frames(4000), {.regions = {"frame:median"}}).outcome ==
+    CHECK(compare(frames(2000), frames(4000), {.regions = {"frame:median"}}).outcome ==
           Outcome::pass);
-    CHECK_THROWS_WITH(compare::compare(frames(2000), frames(4000), {.regions = {"tick"}}),
+    CHECK_THROWS_WITH(compare(frames(2000), frames(4000), {.regions = {"tick"}}),
                       "the base side has no region 'tick'; it has frame");
 }
 
@@ -193,7 +190,7 @@ TEST_CASE("a damaged report is refused or compared, and never crashes") {
             try {
                 const Measurement damaged =
                     read_measurement(std::string(report).replace(at, 1, replacement), "cpu", "bad");
-                const std::string json = written(compare::compare(good, damaged, {}), formats[1]);
+                const std::string json = written(compare(good, damaged, {}), formats[1]);
                 CHECK(json.find("nan") == std::string::npos);
             } catch (const Error &error) {
                 refused++;
@@ -205,7 +202,7 @@ TEST_CASE("a damaged report is refused or compared, and never crashes") {
 
 TEST_CASE("hostile names stay text in every format") {
     const std::string name = "</script><b>|*x*\n::error::\x1b[2J&\"%0A\xff";
-    Comparison comparison = compare::compare(allocations(1000, name), allocations(2000, name), {});
+    Comparison comparison = compare(allocations(1000, name), allocations(2000, name), {});
     comparison.base.label = comparison.functions[0].file = name;
     comparison.problems.push_back({name, name});
     const std::map<std::string_view, std::vector<std::string>> forbidden{
@@ -225,3 +222,5 @@ TEST_CASE("hostile names stay text in every format") {
             CHECK(text.find(part) == std::string::npos);
     }
 }
+
+} // namespace prof::compare::testing

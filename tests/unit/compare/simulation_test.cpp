@@ -4,9 +4,7 @@
 
 #include <doctest/doctest.h>
 
-using namespace prof::compare;
-using namespace prof::compare::testing;
-
+namespace prof::compare::testing {
 namespace {
 
 /// 500 functions under 20 callers, with the long tail of a real profile. One run takes a second.
@@ -204,3 +202,5 @@ TEST_CASE("the looks together spend the risk of one") {
     CHECK(spent + rule.remaining().interval == doctest::Approx(Risk().interval));
     CHECK(rule.remaining().interval >= Risk().interval / 2);
 }
+
+} // namespace prof::compare::testing
