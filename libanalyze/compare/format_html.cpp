@@ -27,7 +27,8 @@ std::string page_line_json(const Line &line) {
         .boolean("regression", line.finding->is_regression())
         .text("name", line.name)
         .raw("numbers",
-             json_array(std::vector{line.base, line.next, line.change, line.interval}, json_string))
+             json_array(std::vector{line.cost, line.base, line.next, line.change, line.interval},
+                        json_string))
         .text("where", line.where)
         .raw("details", json_array(line.details, json_string))
         .str();

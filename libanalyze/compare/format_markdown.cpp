@@ -19,14 +19,15 @@ void write_markdown(const Comparison &comparison, const report::Screen &, std::o
                        name_of(comparison.outcome), text(reason(comparison)),
                        text(comparison.next.label), text(comparison.base.label),
                        text(circumstances(comparison)));
-    out << "| Verdict | Function | Base | New | Change | Interval | Where "
-           "|\n|---|---|--:|--:|--:|--:|---|\n";
+    out << "| Verdict | Function | Cost | Base | New | Change | Interval | Where "
+           "|\n|---|---|---|--:|--:|--:|--:|---|\n";
     const Digest shown = digest(comparison, most_functions);
     std::string details;
     for (const Line &line : shown.lines) {
-        out << fmt::format("| {0}{1}{0} | {2} | {3} | {4} | {5} | {6} | {7} |\n",
+        out << fmt::format("| {0}{1}{0} | {2} | {3} | {4} | {5} | {6} | {7} | {8} |\n",
                            line.finding->is_regression() ? "**" : "", line.verdict, text(line.name),
-                           line.base, line.next, line.change, line.interval, text(line.where));
+                           line.cost, line.base, line.next, line.change, line.interval,
+                           text(line.where));
         for (const std::string &detail : line.details)
             details += fmt::format("- {}: {}\n", text(line.name), text(detail));
     }

@@ -26,7 +26,7 @@ void write_findings_table(const std::vector<Line> &findings, const report::Scree
                           std::ostream &out) {
     const Finding no_finding;
     std::vector<Line> lines{{&no_finding, nullptr, "verdict", "function", "base", "new", "change",
-                             "interval", "where"}};
+                             "interval", "where", "cost"}};
     lines.insert(lines.end(), findings.begin(), findings.end());
     const auto width_of = [&](std::string Line::*cell) {
         size_t width = 0;
@@ -34,20 +34,20 @@ void write_findings_table(const std::vector<Line> &findings, const report::Scree
             width = std::max(width, text_width(line.*cell = terminal_text(line.*cell)));
         return width;
     };
-    const size_t verdict = width_of(&Line::verdict), base = width_of(&Line::base),
-                 next = width_of(&Line::next), change = width_of(&Line::change),
-                 interval = width_of(&Line::interval);
-    const size_t numbers = verdict + base + next + change + interval + 12;
+    const size_t verdict = width_of(&Line::verdict), cost = width_of(&Line::cost),
+                 base = width_of(&Line::base), next = width_of(&Line::next),
+                 change = width_of(&Line::change), interval = width_of(&Line::interval);
+    const size_t numbers = verdict + cost + base + next + change + interval + 14;
     const size_t room = std::max(screen.width, numbers + 24) - numbers;
     const size_t where = std::min(width_of(&Line::where), room / 2),
                  name = std::min(width_of(&Line::name), room - where);
 
     for (const Line &line : lines) {
-        std::string text =
-            fmt::format("{}  {}  {}  {}  {}  {}  {}", pad_right(line.verdict, verdict),
-                        pad_right(clip_middle(line.name, name), name), pad_left(line.base, base),
-                        pad_left(line.next, next), pad_left(line.change, change),
-                        pad_left(line.interval, interval), clip_start(line.where, where));
+        std::string text = fmt::format(
+            "{}  {}  {}  {}  {}  {}  {}  {}", pad_right(line.verdict, verdict),
+            pad_right(clip_middle(line.name, name), name), pad_right(line.cost, cost),
+            pad_left(line.base, base), pad_left(line.next, next), pad_left(line.change, change),
+            pad_left(line.interval, interval), clip_start(line.where, where));
         text.erase(text.find_last_not_of(' ') + 1);
         out << painted(screen,
                        line.finding == &no_finding     ? Ink::faint

@@ -54,11 +54,9 @@ Line line_of_function(const FunctionFinding &function, const Comparison &compari
         line.where += fmt::format(":{}", function.line);
     if (function.is_regression() && function.path.size() > 1)
         line.details.push_back(short_path(function.path));
-    if (function.is_by_total && function.verdict != Verdict::same)
-        line.details.emplace_back(function.verdict == Verdict::slower ||
-                                          function.verdict == Verdict::faster
-                                      ? "spread over its callees"
-                                      : "with its callees");
+    if (function.is_by_total && function.is_regression())
+        line.details.emplace_back("spread over its callees");
+    line.cost = function.is_by_total ? "total" : "self";
     if (!function.traded_with.empty())
         line.details.push_back(
             (function.self.growth > 0 ? "took over cost from " : "gave cost to ") +
@@ -75,13 +73,28 @@ std::string counted_noun(size_t count, std::string_view noun) {
                        count == 1 ? "" : "s");
 }
 
+bool is_worth_showing(const Line &line, const Comparison &comparison) {
+    const Finding &finding = *line.finding;
+    const double whole = comparison.total.estimate.base;
+    if (finding.verdict == Verdict::added || finding.verdict == Verdict::gone)
+        return finding.gate != Gate::clear ||
+               std::abs(line.function->total.growth) > comparison.settings.min_effect * whole;
+    if (finding.verdict != Verdict::unsure)
+        return finding.verdict != Verdict::same;
+    // `main` and the start-up code would only repeat the total.
+    const bool repeats_total = line.function && comparison.total.gate == Gate::open &&
+                               finding.estimate.base > 0.95 * whole;
+    return line.decides && comparison.outcome == Outcome::inconclusive && !repeats_total;
+}
+
 /// `checksum +10.3%, encode +7.0% and 2 more`. The total is named only if no function is.
 std::string names_at_gate(const Comparison &comparison, bool regressions) {
     std::vector<std::string> names;
     std::string total;
     for (const Line &line : all_lines(comparison)) {
         if (!line.decides ||
-            (regressions ? !line.finding->is_regression() : line.finding->gate != Gate::open))
+            (regressions ? !line.finding->is_regression()
+                         : line.finding->gate != Gate::open || !is_worth_showing(line, comparison)))
             continue;
         const bool is_total = line.finding == &comparison.total;
         std::string name = is_total ? "the total" : line.name;
@@ -154,11 +167,7 @@ Digest digest(const Comparison &comparison, size_t most_functions) {
     std::map<std::string, size_t> left_out;
     size_t shown = 0;
     for (Line &line : all_lines(comparison)) {
-        const bool is_unsure = line.finding->verdict == Verdict::unsure;
-        const bool matters =
-            line.finding->verdict != Verdict::same &&
-            (!is_unsure || (line.decides && comparison.outcome == Outcome::inconclusive));
-        if (!line.function || (matters && shown++ < most_functions))
+        if (!line.function || (is_worth_showing(line, comparison) && shown++ < most_functions))
             result.lines.push_back(std::move(line));
         else
             left_out[line.verdict]++;

@@ -19,6 +19,7 @@ struct Line {
     const FunctionFinding *function; ///< Null for the total or a region.
     std::string verdict, name, base, next, change, interval;
     std::string where;                ///< `gate.c:26`, or the module.
+    std::string cost;                 ///< `self` or `total`, for a function.
     std::vector<std::string> details; ///< Its call path, and what it traded cost with.
     bool decides = false;             ///< The outcome rests on it.
 

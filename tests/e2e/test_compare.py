@@ -142,7 +142,7 @@ class Recordings(CompareTest):
         arguments = ["compare", "base", "new", "--metric", "allocations"]
         more = ["--also", "out.md", "--also", "out.xml", "--also", "out.html"]
         self.assertIn("main > build", self.prof(*arguments, *more, status=1).stdout)
-        self.assertIn("| **slower** | build | 1,000 | 1,100 |", (self.work / "out.md").read_text())
+        self.assertIn("| **slower** | build | self | 1,000 | 1,100 |", (self.work / "out.md").read_text())
         annotations = self.prof(
             *arguments, "--format", "github", env={"GITHUB_WORKSPACE": str(ROOT)}, status=1
         )
