@@ -127,16 +127,23 @@ std::vector<RegionFinding> judge_regions(const Measurement &base, const Measurem
     return findings;
 }
 
-void decide(Comparison &comparison) {
+void decide(Comparison &comparison, const Thresholds &thresholds) {
     Problem::Weight worst = Problem::Weight::remark;
     for (const Problem &problem : comparison.problems)
         worst = std::max(worst, problem.weight);
     Gate gate = Gate::clear;
-    double needed = 0;
+    // A pass needs every row settled, but a regression only one.
+    double needed = 0, needed_to_fail = HUGE_VAL;
     for (const Finding *finding : comparison.deciding()) {
         gate = std::max(gate, finding->gate);
-        needed = std::max(needed, finding->gate == Gate::open ? finding->data_needed : 0);
+        if (finding->gate != Gate::open)
+            continue;
+        needed = std::max(needed, finding->data_needed);
+        if (const Estimate &estimate = finding->estimate;
+            estimate.growth > estimate.bound && estimate.growth > thresholds.allowed(estimate.base))
+            needed_to_fail = std::min(needed_to_fail, finding->data_needed);
     }
+    needed = std::min(needed, needed_to_fail);
     if (gate >= Gate::regression && worst != Problem::Weight::bars_verdict)
         comparison.outcome = Outcome::regression;
     else if (gate == Gate::clear && worst == Problem::Weight::remark)
@@ -221,7 +228,7 @@ Comparison compare(const Measurement &base, const Measurement &next, const Setti
                           -std::abs(finding.estimate.growth));
     });
     result.regions = judge_regions(base, next, settings);
-    decide(result);
+    decide(result, settings.regions.empty() ? thresholds : Thresholds{settings.fail_above});
     return result;
 }
 

@@ -4,6 +4,7 @@
 #include "query/wording.hpp"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 namespace prof::compare {
@@ -25,8 +26,8 @@ constexpr MatchRule match_rules[] = {
     {true, true, true},  {false, true, true},  {true, false, true},  {false, false, true},
     {true, true, false}, {false, true, false}, {false, false, false}};
 
-std::string identity(const FunctionName &function, MatchRule rule) {
-    return (rule.module ? base_name(function.module) : "") + '\n' +
+std::string identity(const FunctionName &function, MatchRule rule, bool is_module_renamed = false) {
+    return (rule.module && !is_module_renamed ? base_name(function.module) : "") + '\n' +
            (rule.file ? base_name(function.file) : "") + '\n' +
            (rule.full_name && !function.full_name.empty() ? function.full_name : function.name);
 }
@@ -34,6 +35,7 @@ std::string identity(const FunctionName &function, MatchRule rule) {
 /// The functions of one side that have a cost, with those that no rule can tell apart as one.
 struct DistinctFunctions {
     std::vector<MeasuredFunction> functions;
+    std::set<std::string> modules;
     std::vector<uint32_t> of_row;
     std::vector<uint32_t> matched; ///< Each one's place among the matched functions.
 
@@ -41,6 +43,7 @@ struct DistinctFunctions {
         std::unordered_map<std::string, uint32_t> known;
         for (MeasuredFunction row : side.functions) {
             of_row.push_back(nobody);
+            modules.insert(base_name(row.module));
             if (row.total.mean() == 0)
                 continue;
             row.name = without_clone_suffix(row.name);
@@ -58,15 +61,20 @@ struct DistinctFunctions {
         matched.assign(functions.size(), nobody);
     }
 
-    /// `nobody` for an identity that several share.
-    std::map<std::string, uint32_t> unmatched_by(MatchRule rule) const {
+    /// `nobody` for an identity that several share. A module that the other side lacks is taken to
+    /// be one that was renamed.
+    std::map<std::string, uint32_t> unmatched_by(MatchRule rule,
+                                                 const DistinctFunctions &other) const {
         std::map<std::string, uint32_t> unmatched;
-        for (uint32_t index = 0; index < functions.size(); index++)
-            if (matched[index] == nobody)
-                if (const auto [found, is_new] =
-                        unmatched.try_emplace(identity(functions[index], rule), index);
-                    !is_new)
-                    found->second = nobody;
+        for (uint32_t index = 0; index < functions.size(); index++) {
+            if (matched[index] != nobody)
+                continue;
+            const bool is_renamed = !other.modules.contains(base_name(functions[index].module));
+            const auto [found, is_new] =
+                unmatched.try_emplace(identity(functions[index], rule, is_renamed), index);
+            if (!is_new)
+                found->second = nobody;
+        }
         return unmatched;
     }
 };
@@ -109,8 +117,8 @@ Matched match(const Measurement &base, const Measurement &next) {
     };
 
     for (const MatchRule rule : match_rules) {
-        const auto partners = after.unmatched_by(rule);
-        for (const auto &[key, left] : before.unmatched_by(rule)) {
+        const auto partners = after.unmatched_by(rule, before);
+        for (const auto &[key, left] : before.unmatched_by(rule, after)) {
             const auto partner = partners.find(key);
             if (left == nobody || partner == partners.end() || partner->second == nobody)
                 continue;

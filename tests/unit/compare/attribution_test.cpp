@@ -167,6 +167,23 @@ TEST_CASE("functions match whatever the program, its folder and its clones are c
     CHECK(changes(comparison) == "");
 }
 
+TEST_CASE("a renamed program's function is not confused with a library's copy of it") {
+    Measurement base = measured(with(stages, {{"main/copy", 1}}), 1), next = measured(stages, 2);
+    for (MeasuredFunction &function : base.functions)
+        if (function.name == "copy")
+            static_cast<FunctionName &>(function) = {"emit", "emit", "lib.so", "/src/app.c"};
+    for (Measurement *side : {&base, &next})
+        for (MeasuredFunction &function : side->functions)
+            if (function.module == "app")
+                function.module = function.name == "encode" ? "lib.so"
+                                  : side == &base           ? "old"
+                                                            : "new";
+    const Comparison comparison = compare(base, next, {.schedule = Schedule::turns});
+    CHECK(comparison.functions.size() == 7);
+    CHECK(comparison.functions[0].module == "lib.so");
+    CHECK(changes(comparison) == "emit gone");
+}
+
 TEST_CASE("static functions of one name stay apart by their files") {
     const auto two_helpers = [](const Program &program, uint64_t seed, const std::string &module) {
         Measurement side = measured(program, seed);
