@@ -48,10 +48,17 @@ class HtmlReport(ProfTest):
         self.assertEqual(self.page.text("h1"), "./app")
         self.assertIn(f"{report()['totals']['samples']:,} samples", self.page.texts("#facts span"))
         self.assertRegex(self.page.text("#quality"), "of CPU time sampled, .* of stacks complete")
-        self.assertEqual(len(self.page.texts("#warnings p")), len(report()["quality"]["warnings"]))
+        for warning in report()["quality"]["warnings"]:
+            self.assertIn(warning["message"], self.page.texts("#warnings p"))
         for name in ("main", "first_phase", "recurse"):
             self.assert_share(self.cells(name)[1], share(name, "self"))
             self.assert_share(self.cells(name)[3], share(name, "total"))
+
+    def test_a_filtered_page_says_so(self):
+        self.url = export("html", "--metric", "cpu", "--focus", "recurse").as_uri()
+        self.page.open(self.url)
+        self.assertIn("--focus recurse", self.page.text("#warnings"))
+        self.assertNotIn("first_phase", self.page.texts(NAMES))
 
     def test_hostile_names_are_text(self):
         self.assertIn(HOSTILE_FUNCTION, self.page.texts(NAMES))

@@ -1,6 +1,6 @@
 #include "output/exports/common.hpp"
 
-#include "output/quantity.hpp"
+#include "output/headline.hpp"
 #include "query/quality.hpp"
 #include "query/wording.hpp"
 
@@ -15,11 +15,6 @@ std::vector<MetricId> summed_metrics(const Profile &profile) {
         if (profile.metrics[metric].fold == Metric::Fold::sum)
             summed.push_back(metric);
     return summed;
-}
-
-const std::vector<int64_t> *column_of(const Table &table, MetricId metric) {
-    const auto found = std::ranges::find(table.metrics, metric);
-    return found == table.metrics.end() ? nullptr : &table.values[found - table.metrics.begin()];
 }
 
 ValueGrid sum_by_thread(const Profile &profile) {
@@ -49,20 +44,8 @@ std::string thread_title(const Profile &profile, ThreadId thread) {
     return named.name.empty() ? base_name(profile.processes[named.process].program) : named.name;
 }
 
-std::string trust_line(const Profile &profile) {
-    const Quality quality = quality_of(profile);
-    std::string line = quality.clock == "off" ? "CPU time was not sampled"
-                                              : fmt::format("{} of CPU time sampled, {} of stacks "
-                                                            "complete",
-                                                            format_share(quality.cpu_sampled),
-                                                            format_share(quality.complete_stacks));
-    if (quality.lost_events > 0)
-        line += fmt::format(", {} events lost", quality.lost_events);
-    return line;
-}
-
 std::vector<std::string> trust_notes(const Profile &profile) {
-    std::vector<std::string> notes = {trust_line(profile)};
+    std::vector<std::string> notes = {quality_line(quality_of(profile))};
     for (const Warning &warning : profile.warnings)
         notes.push_back("warning: " + warning.message);
     return notes;

@@ -10,9 +10,6 @@ namespace prof {
 /// The metrics that add up, in the profile's order.
 std::vector<MetricId> summed_metrics(const Profile &profile);
 
-/// The values of a metric in a table; null if it has none.
-const std::vector<int64_t> *column_of(const Table &table, MetricId metric);
-
 /// Rows are at `ThreadId::index`.
 ValueGrid sum_by_thread(const Profile &profile);
 
@@ -25,10 +22,7 @@ std::string process_title(const Profile &profile, ProcessId process);
 /// Its name, or else its program's.
 std::string thread_title(const Profile &profile, ThreadId thread);
 
-/// How far to trust the profile, in one line.
-std::string trust_line(const Profile &profile);
-
-/// That line, and then one for each warning.
+/// How far to trust the profile: the quality line, and then one for each warning.
 std::vector<std::string> trust_notes(const Profile &profile);
 
 /// The end of the last thing that happened; at least 1.

@@ -45,7 +45,7 @@ std::vector<ThreadSamples> samples_by_thread(const Profile &profile, const CallT
     for (const ThreadId thread : profile.threads.ids())
         threads.push_back({thread});
     for (const Table &table : profile.tables) {
-        const std::vector<int64_t> *weights = column_of(table, metric);
+        const std::vector<int64_t> *weights = metric_column(table, metric);
         for (size_t row = 0; weights && row < table.size(); row++) {
             if ((*weights)[row] == 0)
                 continue;

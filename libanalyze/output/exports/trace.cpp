@@ -177,7 +177,7 @@ private:
                                                                   int64_t step) const {
         std::map<std::pair<ProcessId, int64_t>, int64_t> sums;
         for (const Table &table : profile_.tables) {
-            const std::vector<int64_t> *values = column_of(table, metric);
+            const std::vector<int64_t> *values = metric_column(table, metric);
             for (size_t row = 0; values && row < table.times.size(); row++) {
                 const Thread &thread =
                     profile_.threads[profile_.contexts[table.contexts[row]].thread];

@@ -128,7 +128,7 @@ private:
             Cells &cells = result_.tables[index];
             std::vector<const std::vector<int64_t> *> columns;
             for (const MetricId metric : cells.metrics)
-                columns.push_back(column_of(table, metric));
+                columns.push_back(metric_column(table, metric));
             for (size_t row = 0; row < table.size(); row++) {
                 if (std::ranges::all_of(columns, [&](auto *values) { return (*values)[row] == 0; }))
                     continue;

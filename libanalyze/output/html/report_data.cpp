@@ -2,6 +2,7 @@
 
 #include "output/escape.hpp"
 #include "output/exports/common.hpp"
+#include "output/headline.hpp"
 #include "output/html/timeline_items.hpp"
 #include "output/quantity.hpp"
 #include "query/costs.hpp"
@@ -57,7 +58,7 @@ private:
 
     void add_header() {
         data_["title"] = shown_text(export_title(profile_));
-        data_["quality"] = trust_line(profile_);
+        data_["quality"] = quality_line(quality_of(profile_));
         Json &warnings = list("warnings");
         for (const Warning &warning : profile_.warnings)
             warnings.push_back(terminal_text(warning.message));
@@ -67,11 +68,7 @@ private:
         for (const Launch &launch : profile_.launches)
             interval = std::max(interval, launch.interval_ns);
         data_["interval_ns"] = interval;
-        const auto failed = std::ranges::find_if(
-            profile_.launches, [](const Launch &launch) { return launch.exit_status != 0; });
-        const std::optional<int> status =
-            failed == profile_.launches.end() ? 0 : failed->exit_status;
-        facts.push_back(status ? fmt::format("exit {}", *status) : "exit unknown");
+        facts.push_back(ending_text(profile_));
         facts.push_back("wall " + format_duration(total_wall_ns(profile_)));
         facts.push_back("cpu " + format_duration(totals_[cpu_metric.index]));
         facts.push_back(counted(totals_[samples_metric.index], "sample", "samples"));
@@ -163,8 +160,9 @@ private:
         Json &columns = list("extra_columns");
         for (const MetricId id : profile_.metrics.ids()) {
             const Metric &metric = profile_.metrics[id];
-            const auto table = std::ranges::find_if(
-                profile_.tables, [&](const Table &each) { return column_of(each, id) != nullptr; });
+            const auto table = std::ranges::find_if(profile_.tables, [&](const Table &each) {
+                return metric_column(each, id) != nullptr;
+            });
             if (metric.fold == Metric::Fold::sum || table == profile_.tables.end())
                 continue;
             const auto add = [&](std::string_view name, const std::vector<int64_t> &values) {
