@@ -42,22 +42,17 @@ private:
     PROF_INTERPOSER Result interpose_##name(__VA_ARGS__) __asm__(#name);                           \
     Result interpose_##name(__VA_ARGS__)
 
-/// Looks `next_NAME` up at start, since its first use may be in a signal handler.
-#define PROF_FIND_EARLY(name)                                                                      \
-    [[gnu::constructor]] static void find_##name() {                                               \
-        next_##name.get();                                                                         \
-    }
-
 /// `PROF_DEFINE`, with `next_NAME` for the definition that it hides.
 #define PROF_INTERPOSE(Result, name, ...)                                                          \
-    constinit static ::prof::collector::Next<Result(__VA_ARGS__)> next_##name(#name);              \
-    PROF_FIND_EARLY(name)                                                                          \
+    PROF_NEXT_AS(next_##name, #name, Result(__VA_ARGS__));                                         \
     PROF_DEFINE(Result, name, __VA_ARGS__)
 
 #define PROF_INTERPOSE_VERSION(version, Result, name, ...)                                         \
     constinit static ::prof::collector::NextVersion<Result(__VA_ARGS__)> next_##name(#name,        \
                                                                                      version);     \
-    PROF_FIND_EARLY(name)                                                                          \
+    [[gnu::constructor]] static void find_##name() {                                               \
+        next_##name.get();                                                                         \
+    }                                                                                              \
     PROF_DEFINE(Result, name, __VA_ARGS__)
 
 /// For helpers that take the stack: their frame must be the interposer's.

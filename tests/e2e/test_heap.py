@@ -40,7 +40,11 @@ class HeapTest(ProfTest):
 
     def listed_leaks(self):
         """The stack, as text, and the bytes of each."""
-        leaks = [leak for leak in self.report("--leaks")["leaks"] if leak["name"] != "<runtime>"]
+        leaks = [
+            leak
+            for leak in self.report("--leaks")["leaks"]
+            if leak["name"] not in ("<runtime>", "<other>")
+        ]
         return [(str(leak), leak["self"]["leaked"]) for leak in leaks]
 
     def test_counts_the_malloc_family_exactly(self):
@@ -52,6 +56,14 @@ class HeapTest(ProfTest):
         self.assertEqual(report["quality"]["lost_events"], 0)
         self.assertNotIn("heap-unseen", warning_codes(report))
         self.assertEqual(report["totals"]["leaked_blocks"], 8)
+
+    def test_the_timeline_shows_the_peak(self):
+        self.scenario("family")
+        sizes = [part.get("heap", 0) for part in self.report("--timeline")["timeline"]]
+        self.assertEqual(max(sizes), 5 * MB + 100_000)
+        self.scenario("killed", status=137)
+        sizes = [part.get("heap", 0) for part in self.report("--timeline")["timeline"]]
+        self.assertEqual(max(sizes), 5 * MB + 7000)
 
     def test_a_program_that_never_allocates_has_the_metrics(self):
         report = self.scenario("nothing")

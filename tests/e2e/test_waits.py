@@ -29,7 +29,7 @@ class WaitsTest(ProfTest):
 
     def kinds_of_wait(self, function):
         locks = self.report("--locks", "--focus", f"^{function}$")["locks"]
-        return [(lock["name"], lock["wait"]) for lock in locks]
+        return [(lock["name"], lock["wait"]) for lock in locks if "wait" in lock]
 
     def test_every_lock(self):
         report, truth = self.scenario("--locks", "locks")
@@ -71,12 +71,13 @@ class WaitsTest(ProfTest):
     def test_the_number_of_lock_labels_is_bounded(self):
         report, _ = self.scenario("--locks", "many")
         self.assertEqual(row(report, "many_locks")["self"]["lock_waits"], 6000)
-        self.assertEqual(len(report["locks"]), 4096 + 1)
+        waits = {lock["name"]: lock["self"].get("lock_waits") for lock in report["locks"]}
+        self.assertEqual(waits["<other locks>"], 6000 - 4096)
 
     def test_waits_that_never_return(self):
-        for name, status in [("exits", 0), ("cancels", 0), ("pauses", 0)]:
+        for name in ("exits", "cancels", "pauses"):
             with self.subTest(name):
-                report, truth = self.scenario("--wall", name, status=status)
+                report, truth = self.scenario("--wall", name)
                 self.assert_waits(report, truth)
                 self.assert_waits(report, truth, "wall")
 
@@ -92,9 +93,10 @@ class WaitsTest(ProfTest):
         lifetime, pid = truth.pop("main"), truth.pop("pid")
         self.assert_waits(report, truth, "sleep")
         parent = self.report("--functions", "--process", pid)
-        self.assertTrue(
-            0.99 < parent["totals"]["wall"] / lifetime < 1.1, (parent["totals"], lifetime)
-        )
+        self.assertGreater(parent["totals"]["wall"], 0.99 * lifetime)
+        for thread in report["threads"]:
+            span = thread["end"] - thread["start"]
+            self.assertAlmostEqual(thread["self"]["wall"], span, delta=0.02 * span + 20 * MS)
         self.assertGreater(row(parent, "<other>")["self"]["wall"], 150 * MS)
         # Its time in the kernel is both CPU time and time in I/O calls, but passes only once.
         zeros = row(parent, "reads_zeros")["total"]

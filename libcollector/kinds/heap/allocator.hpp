@@ -16,6 +16,7 @@ struct Allocator {
     int (*posix_memalign)(void **, size_t, size_t);
     void *(*valloc)(size_t);
     void *(*pvalloc)(size_t);
+    bool (*sync_with_stdio)(bool); ///< Null, and withdrawn, without libstdc++.
 };
 extern Allocator real_allocator;
 extern bool is_allocator_ready;
@@ -32,7 +33,6 @@ bool is_interposed(const char *name);
 
 /// Part of the set-up: decides what `new` and `delete` do.
 void find_operators();
-inline constexpr char sync_with_stdio_symbol[] = "_ZNSt8ios_base15sync_with_stdioEb";
 
 PROF_IN_CALLERS_FRAME void *counted(void *block, size_t size, uint64_t serial = no_inner_call) {
     if (block != nullptr && is_allocator_ready)

@@ -114,8 +114,10 @@ void find_operators() {
         standard = standard && is_interposed(name) &&
                    (home.is_of("libstdc++.") || home.is_of("libc++.") || home.is_of("libc++abi."));
     }
-    if (dlsym(RTLD_NEXT, sync_with_stdio_symbol) == nullptr)
-        withdraw_symbol(sync_with_stdio_symbol);
+    const char *sync_name = "_ZNSt8ios_base15sync_with_stdioEb";
+    real_allocator.sync_with_stdio = reinterpret_cast<bool (*)(bool)>(dlsym(RTLD_NEXT, sync_name));
+    if (real_allocator.sync_with_stdio == nullptr)
+        withdraw_symbol(sync_name);
 }
 
 #define PROF_DEFINE_NEW(name, aligned)                                                             \

@@ -155,11 +155,9 @@ PROF_INTERPOSE(int, getaddrinfo, const char *node, const char *service, const ad
     return error;
 }
 
-// std::ios_base::sync_with_stdio, which gives the standard streams buffers for good. It is
-// withdrawn where there is no libstdc++.
-constinit static Next<bool(bool)> next_sync_with_stdio(sync_with_stdio_symbol);
+// std::ios_base::sync_with_stdio, which gives the standard streams buffers for good.
 PROF_DEFINE(bool, _ZNSt8ios_base15sync_with_stdioEb, bool sync) {
-    return call_for(Purpose::runtime, [&] { return next_sync_with_stdio(sync); });
+    return call_for(Purpose::runtime, [&] { return real_allocator.sync_with_stdio(sync); });
 }
 
 } // namespace prof::collector

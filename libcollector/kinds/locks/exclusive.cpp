@@ -11,9 +11,6 @@ namespace {
 PROF_NEXT(pthread_mutex_trylock);
 PROF_NEXT(pthread_rwlock_tryrdlock);
 PROF_NEXT(pthread_rwlock_trywrlock);
-PROF_FIND_EARLY(pthread_mutex_trylock)
-PROF_FIND_EARLY(pthread_rwlock_tryrdlock)
-PROF_FIND_EARLY(pthread_rwlock_trywrlock)
 
 /// The result of a try that settles nothing, and leaves the answer to the real call.
 constexpr int untried = -1;

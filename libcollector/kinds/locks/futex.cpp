@@ -14,8 +14,7 @@ bool is_lock_value(uint32_t expected) {
            ((expected & readers_waiting) != 0 && expected != ~0U);
 }
 
-constinit Next<long(long, PROF_WORDS)> next_syscall("syscall");
-PROF_FIND_EARLY(syscall)
+PROF_NEXT_AS(next_syscall, "syscall", long(long, PROF_WORDS));
 
 [[gnu::noinline]] long timed_futex(bool is_lock, PROF_WORDS) {
     const auto *word = reinterpret_cast<const void *>(first);

@@ -9,7 +9,6 @@ namespace prof::collector {
 namespace {
 
 PROF_NEXT(sem_trywait);
-PROF_FIND_EARLY(sem_trywait)
 
 template <class Call>
 PROF_IN_CALLERS_FRAME int take_semaphore(sem_t *semaphore, Call call) {
