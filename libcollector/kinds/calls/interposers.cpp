@@ -17,14 +17,6 @@ PROF_NEXT(siglongjmp);
 PROF_NEXT(__longjmp_chk);
 PROF_NEXT(dlclose);
 
-// Now, since jumps come from signal handlers.
-[[gnu::constructor]] void find_jump_functions() {
-    next_longjmp.get();
-    next__longjmp.get();
-    next_siglongjmp.get();
-    next___longjmp_chk.get();
-}
-
 /// glibc hides it with a rotation and the thread's pointer guard.
 uintptr_t saved_stack_pointer(const jmp_buf target) {
     constexpr size_t rsp_index = 6;
