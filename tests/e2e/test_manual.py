@@ -1,0 +1,226 @@
+"""The README, the manual and --help: their examples run, and they agree with the commands."""
+
+import functools
+import re
+import shlex
+import shutil
+
+from harness import BUILD, PROF, ROOT, ProfTest, build, main, run
+
+COMMANDS = ("collect", "display", "compare")
+PAGES = sorted((ROOT / "man").glob("*.md"))
+OPTION = r"(?<![\w-])--?[A-Za-z][\w-]*"
+# The programs that examples name. Other tests profile the real make, node, java and python3.
+OLD_PROGRAMS = ("app", "server", "bench", "json_roundtrip", "build/bench", "old/app", "old/gate")
+STAND_INS = ("path/make", "path/node", "path/java", "path/python3", "path/A", "path/B")
+NEW_PROGRAMS = ("new/app", "new/gate", "base/build/bench")
+
+
+@functools.cache
+def help_of(command):
+    return run([PROF, command, "--help"]).stdout
+
+
+def options_of(command):
+    names = re.findall(r"^  (-\S+)", help_of(command), re.MULTILINE)
+    return {name for group in names for name in group.split(",")}
+
+
+def sections(page):
+    """The text under each top heading of a page."""
+    parts = re.split(r"^# (.+)\n", page.read_text(), flags=re.MULTILINE)
+    return dict(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def examples_in(markdown):
+    """The commands in code blocks that run prof, without what a pipe leads to."""
+    fenced = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
+    indented = fenced.sub(lambda block: block[0].replace("\n", "\n    "), markdown)
+    pattern = r"^ {4,}(?:\$ )?((?:mpirun .*)?prof (?:collect|display|compare) .*)"
+    lines = re.findall(pattern, indented.replace("\\\n", ""), re.MULTILINE)
+    return [shlex.split(line.split(" |")[0], comments=True) for line in lines]
+
+
+class Examples(ProfTest):
+    def setUp(self):
+        super().setUp()
+        for names, work in ((OLD_PROGRAMS + STAND_INS, 1), (NEW_PROGRAMS, 3)):
+            for name in names:
+                (self.work / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.work / name).symlink_to(build("programs/manual_app.c", f"-DWORK={work}"))
+        run(["mkdir", "out"], cwd=self.work)
+        self.prof("collect", "-o", "new.exp", "--heap", "--wall", "./app")
+        self.prof("display", "new.exp", "--json", "-o", "base.json")
+
+    def run_examples(self, examples):
+        """Runs them in order, as if `exp` had just been recorded, and returns all they print."""
+        run(["sh", "-c", "rm -rf exp && cp -r new.exp exp"], cwd=self.work)
+        printed = ""
+        for words in examples:
+            with self.subTest(example=shlex.join(words)):
+                printed += self.run_example(words)
+        return printed
+
+    def run_example(self, words):
+        environment = {"PATH": f"{PROF.parent}:{self.work}/path:/usr/bin:/bin"}
+        if words[0] == "mpirun":
+            if not shutil.which("mpirun"):
+                words = words[words.index("prof") :]
+                environment |= {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "1"}
+            environment |= {"OMPI_MCA_rmaps_base_oversubscribe": "1", "HOME": str(self.work)}
+            environment |= {"PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe"}
+        if "collect" in words and "-o" in words:
+            shutil.rmtree(self.work / words[words.index("-o") + 1], ignore_errors=True)
+        done = run(words, cwd=self.work, env=environment, status=None)
+        self.assertIn(done.returncode, (0, 1, 3) if words[1] == "compare" else (0,), done.stderr)
+        return done.stdout
+
+    def test_readme_and_reference_pages(self):
+        count = 0
+        for page in (ROOT / "README.md", *PAGES):
+            if page.name != "prof-guide.7.md":
+                text = "".join(body for name, body in sections(page).items() if name != "SYNOPSIS")
+                count += len(examples_in(text))
+                self.run_examples(examples_in(text))
+        self.assertGreater(count, 25)
+
+    def test_help(self):
+        for command in ("help", *COMMANDS):
+            lines = re.findall(
+                r"^  ((?:mpirun|prof) .*?)(?:  .*)?$", help_of(command), re.MULTILINE
+            )
+            self.assertGreaterEqual(len(lines), 2)
+            self.run_examples(map(shlex.split, lines))
+
+    def test_each_task_of_the_guide_finds_its_culprit(self):
+        culprits = {
+            "FIND A HOT SPOT": "burn(0.004 * WORK)",
+            "FIND A WAIT": "back_off",
+            "FIND A LEAK": "remember",
+            "FIND A SLOW FRAME": "load_level",
+            "GATE A PULL REQUEST": "regression: remember +200",
+            "RUN IN A CONTAINER": "imul",
+            "RUN ON A CLUSTER": "imbalance",
+        }
+        for task, text in sections(ROOT / "man/prof-guide.7.md").items():
+            if examples := examples_in(text):
+                with self.subTest(task=task):
+                    self.assertIn(culprits.pop(task), self.run_examples(examples))
+        self.assertEqual(culprits, {})
+
+
+class Manual(ProfTest):
+    def test_every_option_is_on_its_command_s_page(self):
+        for command in COMMANDS:
+            page = (ROOT / f"man/prof-{command}.1.md").read_text()
+            self.assertGreater(len(options_of(command)), 15)
+            missing = options_of(command) - {"-h", "--help"} - set(re.findall(OPTION, page))
+            self.assertEqual(missing, set(), command)
+
+    def test_the_gprofng_tables_name_real_options(self):
+        text = sections(ROOT / "man/prof-guide.7.md")["COME FROM GPROFNG"]
+        tables = re.findall(r"^\| gprofng .* \| prof (\w+) \|\n((?:\|.*\n)+)", text, re.MULTILINE)
+        self.assertEqual(len(tables), 2)
+        for command, table in tables:
+            for line in table.splitlines():
+                _, theirs, ours, _ = line.split("|")
+                named = re.findall(OPTION, theirs if "The same" in ours else ours)
+                self.assertLessEqual(set(named), options_of(command))
+
+    def test_references_lead_somewhere(self):
+        links = set(re.findall(r"\]\((man/[^)]+)\)", (ROOT / "README.md").read_text()))
+        self.assertEqual({link for link in links if not (ROOT / link).exists()}, set())
+        self.assertEqual({f"man/{page.name}" for page in PAGES} - links, set())
+        for page in PAGES:
+            for name, section in re.findall(r"\b(prof[\w-]*)[*`]*\((\d)\)", page.read_text()):
+                self.assertIn(ROOT / f"man/{name}.{section}.md", PAGES, page.name)
+
+    def test_man_shows_each_page_whole(self):
+        self.need("man")
+        for source in PAGES:
+            with self.subTest(page=source.stem):
+                page = BUILD / f"share/man/man{source.stem[-1]}/{source.stem}"
+                shown = run(["man", "-l", "-"], input=page.read_text(), env={"MANWIDTH": "80"})
+                self.assertEqual(shown.stderr, "")
+                self.assertNotRegex(shown.stdout, r"T\{|T\}")
+                lost = set(re.findall(r"--[a-z]+", source.read_text()))
+                self.assertEqual({word for word in lost if word not in shown.stdout}, set())
+
+
+class Completions:
+    """What both shells must offer for a line that is typed up to the cursor."""
+
+    def setUp(self):
+        super().setUp()
+        self.environment = {"PATH": f"{PROF.parent}:/usr/bin:/bin", "TERM": "xterm"}
+
+    def test_commands(self):
+        self.assertLessEqual({*COMMANDS}, self.offers("prof "))
+
+    def test_every_option(self):
+        for command in COMMANDS:
+            self.assertEqual(self.offers(f"prof {command} -"), options_of(command))
+
+    def test_values(self):
+        self.assertEqual(self.offers("prof display exp --sort "), {"self", "total", "name"})
+        self.assertEqual(self.offers("prof compare a b --format j"), {"json", "junit"})
+        self.assertEqual(self.offers("prof collect -o exp -F "), {"on", "off"})
+        self.assertEqual(self.offers("prof collect -y US"), {"USR1", "USR2"})
+
+    def test_options_of_collect_end_at_the_program(self):
+        self.assertIn("readelf", self.offers("prof collect -o exp --heap readel"))
+        self.assertNotIn("--heap", self.offers("prof collect -o exp ./app --he"))
+
+
+class Bash(Completions, ProfTest):
+    SCRIPT = """
+        COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+        _prof prof "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+        printf '%s\\n' "${COMPREPLY[@]}"
+    """
+
+    def offers(self, line):
+        script = (ROOT / "cmd/completions/prof.bash").read_text() + self.SCRIPT
+        done = run(["bash", "-c", script, "bash", *line.split(" ")], env=self.environment)
+        self.assertEqual(done.stderr, "")
+        return set(done.stdout.split())
+
+
+class Zsh(Completions, ProfTest):
+    # zsh completes only on a terminal. Tab writes down what matched, and leaves the shell.
+    SETUP = """
+        fpath=($PWD $fpath)
+        autoload compinit && compinit -u -d dump
+        compadd() {
+            local -a found
+            if (( ! ${@[(I)-[ADO]]} )); then
+                builtin compadd -O found "$@"
+                print -rl -- $found >> offers
+            fi
+            builtin compadd "$@"
+        }
+        complete_and_leave() { : > offers; zle complete-word; exit }
+        zle -N complete_and_leave && bindkey '^I' complete_and_leave
+        LISTMAX=9999
+    """
+    TYPIST = """
+        zmodload zsh/zpty
+        zpty shell zsh -i
+        zpty -r shell prompt '*ready>*'
+        zpty -w -n shell "$1"$'\\t'
+        zpty -r shell
+        true
+    """
+
+    def offers(self, line):
+        self.need("zsh")
+        shutil.copy(ROOT / "cmd/completions/prof.zsh", self.work / "_prof")
+        (self.work / ".zshrc").write_text(self.SETUP + "PS1='ready>'\n")
+        (self.work / ".zshenv").write_text("unsetopt global_rcs\n")
+        environment = {**self.environment, "ZDOTDIR": str(self.work)}
+        run(["zsh", "-fc", self.TYPIST, "zsh", line], cwd=self.work, env=environment, timeout=60)
+        return set((self.work / "offers").read_text().split())
+
+
+if __name__ == "__main__":
+    main()

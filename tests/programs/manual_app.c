@@ -1,0 +1,40 @@
+/* The ./app of the manual's examples, with one culprit for each task of the guide. -DWORK=3 is the
+ * revision that got slower. */
+#include "../stress/burn.h"
+#include <prof/collector.h>
+
+#ifndef WORK
+#define WORK 1
+#endif
+
+NAMED void parse(void) {
+    burn(0.004 * WORK);
+}
+
+NAMED void remember(void) {
+    for (int i = 0; i < WORK; i++) {
+        void *block = malloc(1000);
+        ESCAPE(block);
+    }
+}
+
+NAMED void load_level(void) {
+    burn(0.02);
+}
+
+NAMED void back_off(void) {
+    CHECK(usleep(20000) == 0);
+}
+
+int main(void) {
+    for (int frame = 1; frame <= 10; frame++) {
+        prof_region_begin("frame");
+        parse();
+        remember();
+        if (frame == 7)
+            load_level();
+        prof_region_end();
+    }
+    back_off();
+    return 0;
+}
