@@ -41,7 +41,7 @@ done
 shift words
 (( CURRENT-- ))
 if [[ $command == collect ]]; then
-    _arguments -S $specs '(-)1:program:_command_names -e' '*::argument:_normal'
+    _arguments -S $specs '(-)1:program: _command_names -e' '*::argument:_normal'
 else
     _arguments -S $specs '*:experiment:_files'
 fi

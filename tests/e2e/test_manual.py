@@ -190,7 +190,7 @@ class Zsh(Completions, ProfTest):
     # zsh completes only on a terminal. Tab writes down what matched, and leaves the shell.
     SETUP = """
         fpath=($PWD $fpath)
-        autoload compinit && compinit -u -d dump
+        autoload compinit && compinit -u -d $PWD/dump
         compadd() {
             local -a found
             if (( ! ${@[(I)-[ADO]]} )); then
