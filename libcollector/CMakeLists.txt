@@ -29,6 +29,8 @@ prof_find_sources(runtime_sources runtime)
 prof_add_preload_library(prof-collector ${runtime_sources} $<TARGET_OBJECTS:prof_sigsafe>)
 # Start before every other library's constructor, to sample those too and hide the handoff from them.
 target_link_options(prof-collector PRIVATE -Wl,-z,initfirst)
+# Two mappings fewer to make and tear down in every process.
+target_link_options(prof-collector PRIVATE -Wl,-z,noseparate-code)
 add_custom_command(TARGET prof-collector PRE_LINK VERBATIM
     COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:prof_sigsafe>"
             -P ${PROJECT_SOURCE_DIR}/scripts/cmake/check_imports.cmake)

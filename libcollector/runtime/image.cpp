@@ -3,7 +3,6 @@
 #include "runtime/next.hpp"
 #include "runtime/signal_actions.hpp"
 #include "runtime/threads.hpp"
-#include "runtime/vdso.hpp"
 #include "sigsafe/arena.hpp"
 #include "sigsafe/clocks.hpp"
 #include "sigsafe/descriptors.hpp"
@@ -41,17 +40,26 @@ uint32_t forking_pid;
 
 // The program may overwrite its environment's strings to change its title.
 const char *keep_text(const char *text) {
-    auto *copy = static_cast<char *>(allocate_forever(text_length(text) + 1));
+    static char room[512]; // Usually enough, and it spares a short process the arena.
+    static size_t used = 0;
+    const size_t bytes = text_length(text) + 1;
+    used += bytes;
+    auto *copy =
+        used <= sizeof room ? room + used - bytes : static_cast<char *>(allocate_forever(bytes));
     if (copy != nullptr)
         copy_text(copy, text);
     return copy;
+}
+
+const char *executed_path() {
+    return reinterpret_cast<const char *>(getauxval(AT_EXECFN));
 }
 
 const char *program_path(char (&buffer)[PATH_MAX]) {
     const long length =
         kernel::call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", buffer, sizeof buffer - 1);
     if (length <= 0)
-        return reinterpret_cast<const char *>(getauxval(AT_EXECFN));
+        return executed_path();
     buffer[length] = '\0';
     return buffer;
 }
@@ -96,8 +104,11 @@ bool log_process(format::Origin origin, const char *path, char *const *arguments
 
 void begin_executed_image(bool excluded) {
     char buffer[PATH_MAX];
-    if (!log_process(format::Origin::exec, program_path(buffer), program_arguments, excluded) ||
-        excluded)
+    // The first look into /proc is a good part of what a short process pays.
+    const char *path = executed_path();
+    if (path[0] != '/' || begins_with(path, "/proc/") || begins_with(path, "/dev/"))
+        path = program_path(buffer);
+    if (!log_process(format::Origin::exec, path, program_arguments, excluded) || excluded)
         return;
     auto *active = static_cast<std::atomic<bool> *>(map_pages(format::page_bytes));
     if (active == nullptr)
@@ -124,7 +135,7 @@ __attribute__((constructor)) void start_collector(int, char **arguments, char **
     if (handoff.recording == nullptr || handoff.libraries == nullptr ||
         (session.file = open_recording(handoff.recording)) == nullptr)
         return;
-    find_vdso_clock();
+    vdso_image = reinterpret_cast<char *>(getauxval(AT_SYSINFO_EHDR));
     session.settings = session.file->settings;
     session.pid = kernel::process_id();
     store_paused(handoff.paused);
@@ -149,8 +160,7 @@ void apply_follow_pattern() {
         const auto matches = [&](const char *path) {
             return regexec(&pattern, path, 0, nullptr, 0) == 0;
         };
-        is_followed_program = matches(program_path(buffer)) ||
-                              matches(reinterpret_cast<const char *>(getauxval(AT_EXECFN)));
+        is_followed_program = matches(program_path(buffer)) || matches(executed_path());
         regfree(&pattern);
     }
     if (!handoff.is_root) {

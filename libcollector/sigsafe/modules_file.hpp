@@ -14,11 +14,4 @@ struct ModuleFile {
 /// `name` is the loader's, which is empty for the program, and must last for ever.
 ModuleFile find_module_file(const char *name, const unwind::Image &image);
 
-inline bool begins_with(const char *text, const char *prefix, size_t limit = ~size_t{0}) {
-    for (size_t index = 0; index < limit && prefix[index] != '\0'; index++)
-        if (text[index] != prefix[index])
-            return false;
-    return true;
-}
-
 } // namespace prof::collector

@@ -42,12 +42,14 @@ long map_shared(long fd, uint64_t offset, uint64_t bytes) {
 
 // For file systems without fallocate. Appending cannot overwrite what another process has stored.
 long append_zeros(long fd, uint64_t end) {
-    static char zeros[16 * format::page_bytes];
+    constexpr size_t step = 16 * format::page_bytes;
+    static std::atomic<char *> zero_pages;
+    const char *zeros = map_once(zero_pages, step);
     for (long size = 0; (size = kernel::call(SYS_lseek, fd, 0, SEEK_END)) < long(end);) {
-        const long written =
-            size < 0 ? size
-                     : kernel::call(SYS_write, fd, zeros,
-                                    std::min(sizeof zeros, end - static_cast<uint64_t>(size)));
+        const long written = size < 0
+                                 ? size
+                                 : kernel::call(SYS_write, fd, zeros,
+                                                std::min(step, end - static_cast<uint64_t>(size)));
         if (written < 0)
             return written;
     }
@@ -124,6 +126,8 @@ format::FileHeader *open_recording(const char *path) {
     if (header == nullptr)
         return nullptr;
     advise_random_access(header, format::page_bytes);
+    // Writing first takes one page fault, where reading first would take two.
+    __atomic_fetch_add(&header->shared.lost_records, 0, __ATOMIC_RELAXED);
     if (header->magic != format::file_magic || header->version != format::version) {
         unmap_pages(header, format::page_bytes);
         return nullptr;

@@ -19,6 +19,13 @@ inline bool same_text(const char *left, const char *right) {
     return false;
 }
 
+inline bool begins_with(const char *text, const char *prefix, size_t limit = ~size_t{0}) {
+    for (size_t index = 0; index < limit && prefix[index] != '\0'; index++)
+        if (text[index] != prefix[index])
+            return false;
+    return true;
+}
+
 /// Copies at most `room - 1` letters and a NUL. Returns the position after the NUL.
 inline char *copy_text(char *target, const char *text, size_t room = ~size_t{0}) {
     for (; room > 1 && *text != '\0'; room--)

@@ -1,17 +1,32 @@
 #include "sigsafe/time.hpp"
 
 #include "sigsafe/kernel.hpp"
+#include "sigsafe/vdso.hpp"
+
+#include <atomic>
 
 namespace prof::collector {
+namespace {
 
-int (*vdso_clock_gettime)(clockid_t, timespec *) = nullptr;
+// A short process spends less on this many system calls than on faulting in the vDSO's pages.
+constexpr unsigned calls_before_vdso = 16;
+
+std::atomic<ClockReader> vdso_clock;
+std::atomic<unsigned> system_call_count;
+
+} // namespace
+
+char *vdso_image = nullptr;
 
 uint64_t now() {
-    if (vdso_clock_gettime == nullptr)
-        return kernel::read_clock(CLOCK_MONOTONIC);
-    timespec time{};
-    vdso_clock_gettime(CLOCK_MONOTONIC, &time);
-    return kernel::to_ns(time);
+    if (const ClockReader read = vdso_clock.load(std::memory_order_relaxed)) {
+        timespec time{};
+        read(CLOCK_MONOTONIC, &time);
+        return kernel::to_ns(time);
+    }
+    if (vdso_image != nullptr && ++system_call_count == calls_before_vdso)
+        vdso_clock = find_vdso_clock(vdso_image);
+    return kernel::read_clock(CLOCK_MONOTONIC);
 }
 
 } // namespace prof::collector

@@ -43,7 +43,7 @@ def large_binary(bench: Bench) -> None:
 
 
 def scaling(bench: Bench) -> None:
-    base = {"samples": 1_000_000, "stacks": 50_000, "threads": 100, "processes": 100, "ranks": 1}
+    base = {"samples": 1_000_000, "stacks": 50_000, "threads": 10, "processes": 10, "ranks": 1}
 
     def display(name: str, view: str = "--functions", **changes: int) -> tuple[float, float]:
         bench.record([BUILD / "tests/bench_synthesize", "out/exp", *(base | changes).values()])
@@ -61,5 +61,5 @@ def scaling(bench: Bench) -> None:
     seconds, megabytes = display("10 M samples, 500,000 stacks", samples=10**7, stacks=500_000)
     bench.target("10 M samples, s", seconds, 2)
     bench.target("10 M samples, MB", megabytes, 500)
-    cluster = {"ranks": 1000, "samples": 5000, "stacks": 500, "threads": 1, "processes": 1}
+    cluster = {"ranks": 1000, "samples": 2 * 10**6, "stacks": 10**5, "threads": 1, "processes": 1}
     bench.target("1,000 ranks, s", display("1,000 ranks", "--ranks", **cluster)[0], 5)

@@ -1,19 +1,14 @@
-#include "runtime/vdso.hpp"
+#include "sigsafe/vdso.hpp"
 
 #include "sigsafe/text.hpp"
-#include "sigsafe/time.hpp"
 
 #include <elf.h>
 #include <span>
-#include <sys/auxv.h>
 
 namespace prof::collector {
 
-void find_vdso_clock() {
+ClockReader find_vdso_clock(char *image) {
     // The whole file is mapped, and its addresses are its offsets.
-    auto *image = reinterpret_cast<char *>(getauxval(AT_SYSINFO_EHDR));
-    if (image == nullptr)
-        return;
     const auto *header = reinterpret_cast<const Elf64_Ehdr *>(image);
     const std::span sections(reinterpret_cast<const Elf64_Shdr *>(image + header->e_shoff),
                              header->e_shnum);
@@ -25,9 +20,9 @@ void find_vdso_clock() {
              std::span(reinterpret_cast<const Elf64_Sym *>(image + section.sh_offset),
                        section.sh_size / sizeof(Elf64_Sym)))
             if (same_text(names + symbol.st_name, "__vdso_clock_gettime"))
-                vdso_clock_gettime =
-                    reinterpret_cast<decltype(vdso_clock_gettime)>(image + symbol.st_value);
+                return reinterpret_cast<ClockReader>(image + symbol.st_value);
     }
+    return nullptr;
 }
 
 } // namespace prof::collector
