@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <set>
 #include <unistd.h>
 
 namespace prof::experiment {
@@ -17,15 +16,6 @@ namespace {
 
 void append_all(std::vector<uint64_t> &to, const std::vector<uint64_t> &more) {
     to.insert(to.end(), more.begin(), more.end());
-}
-
-std::optional<std::string> read_source(const std::string &path) {
-    constexpr uint64_t most_source_bytes = 64 << 20;
-    if (!path.starts_with('/'))
-        return {};
-    const Descriptor file(path, O_RDONLY);
-    const uint64_t size = file.size().value_or(0);
-    return size > 0 && size <= most_source_bytes ? file.read_all() : std::nullopt;
 }
 
 } // namespace
@@ -78,18 +68,24 @@ std::string Archiver::keep_copy(const std::string &folder, const std::string &na
     }
 }
 
-StoredSource Archiver::archive_source(const std::string &folder, const std::string &path) {
-    const auto [digest, is_new] = digests_.try_emplace(path);
-    if (!is_new && archive_ < Archive::sources)
-        return {path, digest->second};
-    const auto content = read_source(path);
-    if (!content)
-        return {path};
-    digest->second = source_digest(*content);
-    return {path, digest->second,
-            archive_ >= Archive::sources
-                ? keep_copy(folder, source_copy_prefix + digest->second, *content)
-                : ""};
+/// Without a digest if it cannot be read.
+StoredSource Archiver::archive_source(const std::string &folder, const std::string &path,
+                                      uint64_t built_ns) {
+    constexpr uint64_t most_source_bytes = 64 << 20;
+    const auto [found, is_new] = sources_.try_emplace(path);
+    StoredSource &source = found->second;
+    if (!path.starts_with('/') || (!is_new && archive_ < Archive::sources))
+        return source;
+    const Descriptor file(path, O_RDONLY);
+    const uint64_t size = file.size().value_or(0);
+    if (size == 0 || size > most_source_bytes)
+        return source;
+    const std::string content = file.read_all().value_or("");
+    source = {path, source_digest(content), "",
+              built_ns != 0 && static_cast<uint64_t>(file.modified_ns()) > built_ns};
+    if (archive_ >= Archive::sources)
+        source.copy = keep_copy(folder, source_copy_prefix + source.digest, content);
+    return source;
 }
 
 std::string Archiver::archive_binary(const std::string &folder, const ResolvedModule &module) {
@@ -120,7 +116,7 @@ void Archiver::store_generated(const PendingLaunch &launch, SymbolStoreWriter &s
 
 void Archiver::write_launch(const PendingLaunch &launch) {
     SymbolStoreWriter store;
-    std::set<std::string_view> sources;
+    std::map<std::string_view, uint64_t> sources; // With the time of a binary made from each.
     for (const auto &[key, wanted] : launch.wanted.modules) {
         const ResolvedModule &module = modules_[key];
         // Nothing is stored for a file that was not found, so that it helps to restore it.
@@ -132,7 +128,8 @@ void Archiver::write_launch(const PendingLaunch &launch) {
             answers.push_back(&module.answers[static_cast<size_t>(
                 std::ranges::lower_bound(all, address) - all.begin())]);
             for (const ResolvedFrame &frame : answers.back()->frames)
-                sources.insert({frame.file, frame.declared_file});
+                for (const std::string *path : {&frame.file, &frame.declared_file})
+                    sources.try_emplace(*path, wanted.module.modified_ns);
         }
         StoredModule stored = module.stored;
         if (archive_ == Archive::binaries)
@@ -140,8 +137,8 @@ void Archiver::write_launch(const PendingLaunch &launch) {
         store.add(std::move(stored), wanted.addresses, answers);
     }
     store_generated(launch, store);
-    for (const std::string_view path : sources)
-        if (const auto source = archive_source(launch.folder, std::string(path));
+    for (const auto &[path, built_ns] : sources)
+        if (const auto source = archive_source(launch.folder, std::string(path), built_ns);
             !source.digest.empty())
             store.add(source);
     write_file(launch.folder + symbols_file, store.finish());

@@ -109,10 +109,32 @@ FileId CodeTables::file_for(const std::string &path) {
     if (is_new) {
         SourceFile file{path};
         if (const StoredSource *stored = store_ != nullptr ? store_->source(path) : nullptr)
-            file = {path, stored->digest, store_->path_of_copy(stored->copy)};
+            file = {path, stored->digest, store_->path_of_copy(stored->copy),
+                    stored->is_newer_than_binary};
         found->second = profile_.files.add(std::move(file));
     }
     return found->second;
+}
+
+/// A local C++ function that one launch saw only inlined has no symbol there, just a qualified
+/// name. It is the same as the one with a symbol that another launch saw at the same place.
+FunctionId CodeTables::add_function(Function function, const ResolvedFrame &frame) {
+    if (frame.scope.empty() || frame.declared_line == 0 ||
+        function.full_name.substr(0, function.full_name.rfind('(')).find('<') != std::string::npos)
+        return profile_.functions.add(std::move(function));
+    const bool has_symbol = frame.source_name.empty();
+    const auto place = [&](bool with_symbol, std::string_view name) {
+        return fmt::format("{} {} {} {} {}", function.module.index, with_symbol,
+                           frame.declared_file, frame.declared_line, name);
+    };
+    const std::string name = function.full_name.substr(0, has_symbol ? function.full_name.rfind('(')
+                                                                     : std::string::npos);
+    const auto twin = local_functions_.find(place(!has_symbol, name));
+    if (twin == local_functions_.end())
+        return local_functions_[place(has_symbol, name)] = profile_.functions.add(function);
+    if (has_symbol)
+        profile_.functions[twin->second] = std::move(function);
+    return twin->second;
 }
 
 FunctionId CodeTables::function_for(ModuleId module, const ResolvedFrame &frame) {
@@ -128,7 +150,7 @@ FunctionId CodeTables::function_for(ModuleId module, const ResolvedFrame &frame)
             function.full_name =
                 !frame.source_name.empty() ? frame.source_name : demangle(frame.symbol);
         }
-        found->second = profile_.functions.add(std::move(function));
+        found->second = add_function(std::move(function), frame);
     }
     if (Function &function = profile_.functions[found->second]; !function.file) {
         function.file = file_for(frame.declared_file);

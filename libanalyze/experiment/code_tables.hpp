@@ -57,6 +57,7 @@ private:
     Symbolizer &symbolizer_for(KnownModule &known, const WantedModule &wanted);
     LocationId add_location(ModuleId module, uint64_t address, const ResolvedAddress &answer);
     FunctionId function_for(ModuleId module, const ResolvedFrame &frame);
+    FunctionId add_function(Function function, const ResolvedFrame &frame);
     FileId file_for(const std::string &path);
     ModuleId generated_module();
 
@@ -66,7 +67,7 @@ private:
     const SymbolStore *store_ = nullptr; ///< Only during `add_launch`.
     std::unordered_map<std::string, KnownModule> modules_, generators_;
     std::unordered_map<std::string, FileId> files_;
-    std::unordered_map<std::string, FunctionId> functions_;
+    std::unordered_map<std::string, FunctionId> functions_, local_functions_;
     std::unordered_map<std::string, LocationId> named_locations_;
     std::unordered_map<LocationId, LocationId> entries_;
     KeyIndex stacks_;

@@ -72,10 +72,11 @@ private:
     void add_image(uint32_t image, const std::vector<ChunkPlace> &chunks) {
         std::string records;
         FrameTreeEncoder tree;
-        SampleEncoder samples;
+        std::map<uint32_t, SampleEncoder> threads;
         const auto add = [&](format::RecordType type, std::string_view bytes) {
             if (type == format::RecordType::sample) {
-                samples.add(take<format::SampleRecord>(bytes));
+                const auto sample = take<format::SampleRecord>(bytes);
+                threads[sample.thread].add(sample);
             } else if (type == format::RecordType::stack) {
                 const auto stack = take<format::StackRecord>(bytes);
                 tree.add(stack, bytes);
@@ -96,6 +97,10 @@ private:
         }
         records_(image, records);
         trees_(tree.finish());
+        // By thread, so that the reader can sum one thread at a time in an array.
+        SampleEncoder samples;
+        for (auto &[id, thread] : threads)
+            each_sample(thread.take_bytes(), [&](const auto &sample) { samples.add(sample); });
         samples_(samples.take_bytes());
     }
 

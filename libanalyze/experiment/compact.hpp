@@ -11,7 +11,7 @@ namespace prof::experiment {
 /// Three sections, so that a cut loses samples before stacks, and stacks before processes:
 ///  1. the file's header, whether it was damaged, and each image's number and other records;
 ///  2. each image's `FrameTree`;
-///  3. each image's samples.
+///  3. each image's samples, by thread.
 /// Throws `Error` if the file is no recording.
 std::vector<std::string> compact_recording(const std::string &path, const Progress &progress);
 

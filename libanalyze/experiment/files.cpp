@@ -1,6 +1,7 @@
 #include "experiment/files.hpp"
 
 #include "model/error.hpp"
+#include "model/typed_values.hpp"
 
 #include <algorithm>
 #include <climits>
@@ -32,6 +33,12 @@ std::optional<uint64_t> Descriptor::size() const {
     if (number_ < 0 || fstat(number_, &status) != 0 || !S_ISREG(status.st_mode))
         return {};
     return status.st_size;
+}
+
+int64_t Descriptor::modified_ns() const {
+    struct stat status {};
+    fstat(number_, &status);
+    return status.st_mtim.tv_sec * second + status.st_mtim.tv_nsec;
 }
 
 size_t Descriptor::read(void *buffer, size_t bytes, uint64_t offset) const {

@@ -32,6 +32,8 @@ public:
     int number() const { return number_; }
     /// None unless it is a regular file.
     std::optional<uint64_t> size() const;
+    /// On CLOCK_REALTIME; 0 if it is unknown.
+    int64_t modified_ns() const;
     /// Fewer bytes at the end of the file or after an error.
     size_t read(void *buffer, size_t bytes, uint64_t offset) const;
     bool write(std::string_view bytes, uint64_t offset) const;

@@ -72,7 +72,8 @@ private:
         archiver_.add_launch(folder, find_wanted_symbols(survey, profile), recording.facts.user);
         result_.cpu_ns += survey.cpu_ns;
         result_.sample_count += survey.sample_count;
-        result_.process_count += survey.lineage.lives.size();
+        for (const Life &life : survey.lineage.lives)
+            result_.process_count += survey.lineage.stages[life.stages.back()].is_included;
         result_.is_empty |= is_empty_launch(recording, survey);
 
         // A process holds no lock during an exec, but then its pid is known, or it has begun a new

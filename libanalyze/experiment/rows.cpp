@@ -2,16 +2,12 @@
 
 #include "experiment/records.hpp"
 #include "experiment/regions.hpp"
-#include "experiment/samples.hpp"
+#include "experiment/sample_rows.hpp"
 #include "model/typed_values.hpp"
-
-#include <array>
 
 namespace prof::experiment {
 
 namespace {
-
-using CpuValues = std::array<int64_t, 3>;
 
 std::vector<MetricId> add_cpu_metrics(Profile &profile) {
     profile.metrics = {
@@ -19,10 +15,6 @@ std::vector<MetricId> add_cpu_metrics(Profile &profile) {
         {"cpu_system", "CPU time in the kernel", Unit::nanoseconds},
         {"samples", "CPU samples", Unit::count}};
     return {cpu_metric, cpu_system_metric, samples_metric};
-}
-
-int64_t scaled(int64_t ns, double factor) {
-    return static_cast<int64_t>(static_cast<double>(ns) * factor);
 }
 
 } // namespace
@@ -45,7 +37,7 @@ void Rows::add_launch(const Recording &recording, const Survey &survey, const Pr
         std::optional<ImageReader> image;
         if (stages[id].image != nullptr) {
             image.emplace(recording, survey, id, code_, profile_);
-            add_samples(*image);
+            add_samples(*image, cpu_);
             add_sums(*image);
             add_events(*image);
             add_gauges(*image);
@@ -59,58 +51,10 @@ void Rows::add_launch(const Recording &recording, const Survey &survey, const Pr
                               image ? image->context(thread, 0)
                                     : profile_.contexts.add({account.thread}));
         }
-        cpu_.close_contexts();
+        cpu_.forget_rows();
         for (auto &[key, table] : others_)
-            table.close_contexts();
+            table.forget_rows();
     }
-}
-
-void Rows::add_samples(ImageReader &image) {
-    // Most samples repeat a stack in the same context, and are summed here without a look-up.
-    struct alignas(32) Sum {
-        ContextId context;
-        CpuValues values{};
-    };
-    const bool can_sum = !cpu_.keeps_times() && !image.stacks.has_history();
-    std::vector<Sum> sums(can_sum ? image.stacks.id_count() : 0);
-
-    ContextId context;
-    uint32_t thread = 0, labels = 0;
-    double scale = 1;
-    const auto add = [&](const format::SampleRecord &sample) {
-        if (!context || sample.thread != thread || sample.labels != labels) {
-            context = image.context(thread = sample.thread, labels = sample.labels);
-            scale = image.accounts.thread(thread).scale;
-        }
-        // Each weight is rounded alone, so that the sums are the same with and without times.
-        const CpuValues values{scaled(sample.cpu_ns, scale),
-                               scaled(std::min(sample.system_ns, sample.cpu_ns), scale), 1};
-        if (sample.stack < sums.size()) {
-            if (Sum &sum = sums[sample.stack]; sum.context == context || !sum.context) {
-                sum.context = context;
-                for (size_t i = 0; i < values.size(); i++)
-                    sum.values[i] += values[i];
-                return;
-            }
-        }
-        const int64_t time = image.recording.elapsed(sample.time);
-        cpu_.add(image.stacks.sample_stack(sample.stack, time), context, time, values);
-    };
-    // Each sum is likely a cache miss, so a batch of them is fetched before any is used.
-    std::array<format::SampleRecord, 64> batch;
-    size_t batched = 0;
-    const auto add_batch = [&] { std::for_each_n(batch.begin(), std::exchange(batched, 0), add); };
-    each_sample(image.stage.image->samples, [&](const format::SampleRecord &sample) {
-        if (sample.stack < sums.size())
-            __builtin_prefetch(&sums[sample.stack], 1);
-        batch[batched++] = sample;
-        if (batched == batch.size())
-            add_batch();
-    });
-    add_batch();
-    for (uint32_t id = 0; id < sums.size(); id++)
-        if (sums[id].context)
-            cpu_.add(image.stacks.sample_stack(id, 0), sums[id].context, 0, sums[id].values);
 }
 
 void Rows::add_unsampled(const LaunchFacts &facts, const Survey &survey,

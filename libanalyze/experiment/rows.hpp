@@ -17,7 +17,6 @@ public:
 
 private:
     TableBuilder &table_for(const std::vector<MetricId> &metrics, bool has_times);
-    void add_samples(ImageReader &image);
     void add_sums(ImageReader &image);
     void add_events(ImageReader &image);
     void add_gauges(ImageReader &image);

@@ -23,7 +23,7 @@ void fields(Coder &coder, StoredModule &module) {
 
 template <class Coder>
 void fields(Coder &coder, StoredSource &source) {
-    coder(source.path, source.digest, source.copy);
+    coder(source.path, source.digest, source.copy, source.is_newer_than_binary);
 }
 
 namespace {

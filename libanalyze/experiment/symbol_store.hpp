@@ -26,6 +26,7 @@ struct StoredModule {
 struct StoredSource {
     std::string path, digest;
     std::string copy; ///< As in `StoredModule`.
+    bool is_newer_than_binary = false;
 };
 
 class SymbolStoreWriter {

@@ -25,25 +25,31 @@ public:
     void add(StackId stack, ContextId context, int64_t time, std::span<const int64_t> values) {
         if (std::ranges::all_of(values, [](int64_t value) { return value == 0; }))
             return;
-        const size_t row =
-            keeps_times_ ? table_.size() : first_row_ + rows_.number(stack.index, context.index);
-        if (row < table_.size()) {
+        if (keeps_times_) {
+            table_.times.push_back(time);
+        } else if (const uint32_t key = keys_.number(stack.index, context.index);
+                   key < rows_.size()) {
             for (size_t i = 0; i < values.size(); i++)
-                fold(folds_[i], table_.values[i][row], values[i]);
+                fold(folds_[i], table_.values[i][rows_[key]], values[i]);
             return;
+        } else {
+            rows_.push_back(table_.size());
         }
+        append(stack, context, values);
+    }
+
+    /// A row without a time that the caller has summed already.
+    void append(StackId stack, ContextId context, std::span<const int64_t> values) {
         table_.stacks.push_back(stack);
         table_.contexts.push_back(context);
-        if (keeps_times_)
-            table_.times.push_back(time);
         for (size_t i = 0; i < values.size(); i++)
             table_.values[i].push_back(values[i]);
     }
 
-    /// No later row has the context of an earlier one, so those need not be looked up again.
-    void close_contexts() {
-        rows_ = {};
-        first_row_ = table_.size();
+    /// For when later rows have other contexts, so that the earlier ones need not be looked up.
+    void forget_rows() {
+        keys_ = {};
+        rows_.clear();
     }
 
     Table take_table() { return std::move(table_); }
@@ -59,8 +65,8 @@ private:
     Table table_;
     std::vector<Metric::Fold> folds_;
     bool keeps_times_;
-    KeyIndex rows_;
-    size_t first_row_ = 0;
+    KeyIndex keys_;
+    std::vector<size_t> rows_; ///< By the numbers of `keys_`.
 };
 
 } // namespace prof::experiment

@@ -97,7 +97,7 @@ std::vector<ResolvedAddress> resolve_by_perf_map(const WantedGenerated &wanted, 
     if (!file || fstat(file.number(), &status) != 0)
         return answers;
     // File times lag by a tick, and a runtime may write its map in its last exit handler.
-    const int64_t written = status.st_mtim.tv_sec * second + status.st_mtim.tv_nsec;
+    const int64_t written = file.modified_ns();
     if (written < wanted.started_unix_ns - 20 * millisecond ||
         (wanted.ended_unix_ns && written > *wanted.ended_unix_ns + 2 * second)) {
         warnings.push_back(

@@ -22,6 +22,7 @@ struct SourceFile {
     std::string path;
     std::string digest; ///< Of its content when the experiment was finalized; may be empty.
     std::string archived_path;
+    bool is_newer_than_binary = false; ///< Already then, so it may not be what was compiled.
 };
 using FileId = Id<SourceFile>;
 

@@ -66,6 +66,20 @@ class Travel(LaunchTest):
         self.assertIn("changed", done.stdout + done.stderr)
         self.assertNotIn("another text", done.stdout)
 
+    def test_a_local_function_is_one_row_whether_or_not_a_run_saw_its_own_copy(self):
+        (self.work / "local.cpp").write_text(
+            """#include "burn.h"
+            namespace { INLINE void local_work(double time) { burn(time); } }
+            void (*volatile pointer)(double) = local_work;
+            int main(int count, char **) { count > 1 ? pointer(0.05) : local_work(0.05); }"""
+        )
+        harness.run(["g++", "-O2", "-g", "local.cpp", "-o", "app"], cwd=self.work)
+        self.collect("./app")
+        self.prof("collect", "-o", "other", "./app", "by pointer")
+        rows = [row for row in self.report("other")["functions"] if "local_work" in row["name"]]
+        self.assertEqual(len(rows), 1)
+        self.assert_near(rows[0]["total"]["cpu"], 100_000_000, 0.2)
+
     def test_debug_data_can_come_later(self):
         split = "mkdir later; objcopy --only-keep-debug app app.debug; strip app; "
         split += "objcopy --add-gnu-debuglink=app.debug app; mv app.debug later"
