@@ -132,7 +132,9 @@ void WarningList::add_launch(const Recording &recording, const Survey &survey) {
         has_timer_clock_ |= settings.clock == format::Clock::timer;
     }
     const auto &stages = survey.lineage.stages;
-    if (survey.was_paused && survey.cpu_ns == 0 && survey.sample_count == 0 &&
+    // A program that is blocked while recording is on has waits, but no CPU time.
+    const bool records_waits = (settings.kinds & (format::locks | format::io)) != 0;
+    if (!records_waits && survey.was_paused && survey.cpu_ns == 0 && survey.sample_count == 0 &&
         std::ranges::all_of(stages, [](const Stage &stage) {
             return stage.image == nullptr || stage.record.ended_paused != 0;
         }))
