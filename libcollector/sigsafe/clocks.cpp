@@ -8,11 +8,13 @@
 #include "sigsafe/time.hpp"
 #include "sigsafe/warnings.hpp"
 
+#include <algorithm>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <utility>
 
 namespace prof::collector {
 namespace {
@@ -131,6 +133,19 @@ uint64_t skewed_period(uint64_t interval, uint64_t random) {
     return (random & 1) != 0 ? interval + skew : interval - skew;
 }
 
+// Someone else may have paused or resumed the process since the last time. The present state then
+// gets no more CPU time than it has lasted.
+uint64_t paused_part(ThreadState &thread, uint64_t cpu_ns) {
+    ThreadClocks &clocks = thread.clocks;
+    const uint64_t time = now(), pause_clock = paused_ns(thread, time);
+    const uint64_t elapsed = time - std::exchange(clocks.accounted_time, time);
+    const uint64_t paused = pause_clock - std::exchange(clocks.accounted_pause_clock, pause_clock);
+    const bool recording = is_recording(thread);
+    if (paused == 0 || paused >= elapsed || elapsed == time)
+        return recording ? 0 : cpu_ns;
+    return recording ? cpu_ns - std::min(cpu_ns, elapsed - paused) : std::min(cpu_ns, paused);
+}
+
 void discard_pending_samples() {
     const timespec no_wait{};
     siginfo_t info{}, programs{};
@@ -181,15 +196,17 @@ void stop_clocks(ThreadState &thread) {
 }
 
 uint64_t account_cpu(ThreadState &thread) {
+    ThreadClocks &clocks = thread.clocks;
     const uint64_t cpu = kernel::read_clock(CLOCK_THREAD_CPUTIME_ID);
     // A tick may interrupt this, and will then have accounted for more.
-    uint64_t before = __atomic_load_n(&thread.clocks.accounted_cpu_ns, __ATOMIC_RELAXED);
-    if (before < cpu && thread.record != nullptr &&
-        __atomic_compare_exchange_n(&thread.clocks.accounted_cpu_ns, &before, cpu, false,
-                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        __atomic_fetch_add(is_recording(thread) ? &thread.record->recorded_cpu_ns
-                                                : &thread.record->paused_cpu_ns,
-                           cpu - before, __ATOMIC_RELAXED);
+    uint64_t before = __atomic_load_n(&clocks.accounted_cpu_ns, __ATOMIC_RELAXED);
+    if (before >= cpu || thread.record == nullptr ||
+        !__atomic_compare_exchange_n(&clocks.accounted_cpu_ns, &before, cpu, false,
+                                     __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        return cpu;
+    const uint64_t paused = paused_part(thread, cpu - before);
+    __atomic_fetch_add(&thread.record->paused_cpu_ns, paused, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&thread.record->recorded_cpu_ns, cpu - before - paused, __ATOMIC_RELAXED);
     return cpu;
 }
 

@@ -20,6 +20,7 @@ struct ThreadClocks {
     uint32_t ticks;
     uint64_t period_ns;
     uint64_t accounted_cpu_ns; ///< The thread's clock when it was last added to its record.
+    uint64_t accounted_time, accounted_pause_clock;    ///< `now` and `paused_ns` at that moment.
     uint64_t tick_cpu_ns, tick_total_ns, tick_user_ns; ///< The clocks at the last tick.
     uint64_t first_period_deadline_ns;                 ///< In the user time that ticks count.
     uint64_t owed_user_ns, owed_tick_ns; ///< Seen by the perf event and the timer, but not logged.
