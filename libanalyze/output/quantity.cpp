@@ -59,8 +59,8 @@ std::string format_quantity(int64_t value, Unit unit) {
 }
 
 std::string format_in_column(int64_t value, int64_t largest, Unit unit) {
-    // Sizes span too many orders of magnitude to share a unit.
-    if (unit != Unit::nanoseconds)
+    // Sizes span too many orders of magnitude to share a unit, and a short time must not read as 0.
+    if (unit != Unit::nanoseconds || (value != 0 && std::abs(value) < std::abs(largest) / 1000))
         return format_quantity(value, unit);
     return format_scaled(value, largest, duration_steps, 4);
 }

@@ -1,6 +1,6 @@
 #include "query/call_tree.hpp"
 
-#include "query/pair_index.hpp"
+#include "model/key_index.hpp"
 
 namespace prof {
 namespace {
@@ -23,7 +23,7 @@ CallTree build_call_tree(const Profile &profile, const StackValues &sums) {
 
     CallTree tree;
     tree.node_of_stack.resize(profile.stacks.size());
-    PairIndex children;
+    KeyIndex children;
     for (const StackId stack : profile.stacks.ids()) {
         if (!is_used[stack])
             continue;
@@ -55,7 +55,7 @@ CallTree build_call_tree(const Profile &profile) {
 CallTree fold_recursion(const Profile &profile, const CallTree &tree) {
     CallTree folded;
     IdVector<CallNode, CallNodeId> merged_into;
-    PairIndex calls;
+    KeyIndex calls;
     std::vector<CallNodeId> callee_of_call;
     for (const CallNode &node : tree.nodes) {
         const CallNodeId parent = node.parent ? merged_into[node.parent] : CallNodeId{};

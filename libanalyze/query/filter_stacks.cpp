@@ -1,8 +1,8 @@
 // --focus, --ignore and --hide
 #include "model/error.hpp"
+#include "model/key_index.hpp"
 #include "query/filter_steps.hpp"
 #include "query/function_lookup.hpp"
-#include "query/pair_index.hpp"
 #include "query/values.hpp"
 
 #include <algorithm>
@@ -114,7 +114,7 @@ void hide_functions(Profile &profile, const FunctionSet &hidden) {
 
     IdVector<StackNode> stacks;
     IdVector<StackNode, StackId> moved;
-    PairIndex children;
+    KeyIndex children;
     const auto child_of = [&](StackId parent, LocationId location) {
         const StackId child{children.number(parent.index, location.index)};
         return child.index < stacks.size() ? child : stacks.add({parent, location});

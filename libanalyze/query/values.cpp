@@ -1,6 +1,6 @@
 #include "query/values.hpp"
 
-#include "query/pair_index.hpp"
+#include "model/key_index.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -87,7 +87,7 @@ StackValues sum_by_stack(const Profile &profile, std::span<const Table> tables) 
 std::vector<StackValues> sum_by_group_and_stack(const Profile &profile,
                                                 const GroupOfRow &group_of) {
     std::vector<StackValues> groups;
-    PairIndex pairs;
+    KeyIndex pairs;
     std::vector<uint32_t> slot_of_pair;
     for (const Table &table : profile.tables)
         for (size_t row = 0; row < table.size(); row++) {

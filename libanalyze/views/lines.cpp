@@ -1,5 +1,5 @@
+#include "model/key_index.hpp"
 #include "query/costs.hpp"
-#include "query/pair_index.hpp"
 #include "views/catalog.hpp"
 #include "views/rows.hpp"
 
@@ -10,7 +10,7 @@ namespace prof::report {
 void lines_view(const ViewInput &input, Report &report) {
     const Profile &profile = input.profile;
     std::vector<SourceLine> lines;
-    PairIndex places, keys;
+    KeyIndex places, keys;
     const auto costs = std::make_shared<const Costs>(costs_by_key(
         profile, sum_by_stack(profile, profile.tables), [&](LocationId location, size_t frame) {
             const SourceLine &line = profile.locations[location].lines[frame];

@@ -1,5 +1,5 @@
+#include "model/key_index.hpp"
 #include "query/costs.hpp"
-#include "query/pair_index.hpp"
 #include "views/catalog.hpp"
 #include "views/rows.hpp"
 
@@ -9,7 +9,7 @@ void modules_view(const ViewInput &input, Report &report) {
     const Profile &profile = input.profile;
     // A stand-in such as `<unsampled>` has no module, and is a row of its own.
     std::vector<Module> modules;
-    PairIndex keys;
+    KeyIndex keys;
     Costs costs =
         costs_by_key(profile, sum_by_stack(profile, profile.tables), [&](LocationId id, size_t) {
             const Location &location = profile.locations[id];

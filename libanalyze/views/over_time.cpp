@@ -1,6 +1,6 @@
 #include "views/over_time.hpp"
 
-#include "query/pair_index.hpp"
+#include "model/key_index.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -29,7 +29,7 @@ ViewInput with_timed_metric(const ViewInput &input, Report &report) {
 Stretches sum_by_stretch(const ViewInput &input, size_t count, const StretchOfRow &stretch_of) {
     const Profile &profile = input.profile;
     Stretches stretches{ValueGrid(profile.metrics, count), std::vector<FunctionId>(count)};
-    PairIndex pairs;
+    KeyIndex pairs;
     std::vector<int64_t> weights, highest(count);
     for (const Table &table : profile.tables) {
         const std::vector<int64_t> *column = metric_column(table, input.metric);

@@ -68,15 +68,20 @@ void add_headline(const Profile &profile, const WholeRun &whole, const ViewOptio
     report.headline = {title_line(profile, report, options.width), quality_line(whole.quality)};
     if (!options.filters.empty())
         report.headline.push_back(filter_line(profile, whole, options));
-    std::string others;
-    for (const MetricId id : profile.metrics.ids())
-        if (id > samples_metric && profile.metrics[id].fold == Metric::Fold::sum &&
-            report.totals[id.index] != 0)
-            others +=
-                fmt::format("{}{} {}", others.empty() ? "" : ", ", profile.metrics[id].name,
-                            format_quantity(report.totals[id.index], profile.metrics[id].unit));
-    if (!others.empty())
-        report.headline.push_back("for --metric: " + others);
+    const std::string lead = "for --metric:";
+    std::string line = lead;
+    for (const MetricId id : profile.metrics.ids()) {
+        const Metric &metric = profile.metrics[id];
+        if (id <= samples_metric || report.totals[id.index] == 0)
+            continue;
+        const std::string item = fmt::format("   {} {}", metric.name,
+                                             format_quantity(report.totals[id.index], metric.unit));
+        if (line != lead && text_width(terminal_text(line + item)) > options.width)
+            report.headline.push_back(std::exchange(line, lead));
+        line += item;
+    }
+    if (line != lead)
+        report.headline.push_back(line);
 }
 
 std::vector<Row> metric_rows(const Profile &profile) {

@@ -103,32 +103,51 @@ std::vector<ShownNode> collect_shown_nodes(const TreeWalk &walk) {
     return nodes;
 }
 
+/// Of a run of inlined wrappers, the first and the last say enough.
+bool is_inside_inlined_run(const std::vector<const ShownNode *> &chain, size_t index) {
+    return index > 0 && index + 1 < chain.size() && chain[index - 1]->node.inlined &&
+           chain[index]->node.inlined && chain[index + 1]->node.inlined;
+}
+
+std::vector<std::string>
+chain_names(const ViewInput &input, const std::vector<const ShownNode *> &chain, bool is_top_down) {
+    constexpr size_t usual_callers = 6;
+    const bool is_brief = input.options.limit != 0;
+    std::vector<std::string> names;
+    for (size_t index = 0; index < chain.size(); index++) {
+        const CallNode &node = chain[index]->node;
+        const bool is_far =
+            !is_top_down && names.size() >= usual_callers && index + 1 < chain.size();
+        if (!is_brief || !(is_far || is_inside_inlined_run(chain, index)))
+            names.push_back(input.profile.functions[node.function].name +
+                            (node.inlined ? " (inlined)" : "") +
+                            (node.recursive ? " (recursive)" : ""));
+        else if (names.back() != "…")
+            names.emplace_back("…");
+    }
+    return names;
+}
+
 /// Makes a row of the node at `next` and of the only children that have nearly all of its cost.
 Row take_chain(const ViewInput &input, const std::vector<ShownNode> &nodes, size_t &next,
                bool is_top_down) {
     const uint32_t metric = input.metric.index;
-    const ShownNode *head = &nodes[next];
-    const bool is_root = head->depth == 0;
-    std::vector<std::string> names;
+    std::vector<const ShownNode *> chain;
     ValueGrid self(input.profile.metrics, 1);
     for (bool goes_on = true; goes_on;) {
         const ShownNode &node = nodes[next++];
-        const std::string &name = input.profile.functions[node.node.function].name;
         // The C library's start-up code is the same in every program.
-        if (is_top_down && is_root && name == "main" && head->depth == 0) {
-            names.clear();
-            head = &node;
-        }
-        names.push_back(name + (node.node.inlined ? " (inlined)" : "") +
-                        (node.node.recursive ? " (recursive)" : ""));
+        if (is_top_down && !chain.empty() && chain.front()->depth == 0 &&
+            input.profile.functions[node.node.function].name == "main")
+            chain.clear();
+        chain.push_back(&node);
         self.add(0, node.self.values);
-        const int64_t whole = head->total.values[metric];
-        goes_on = node.children == 1 && nodes[next].total.values[metric] >= whole - whole / 50 &&
-                  (is_top_down || name != "main");
+        const int64_t whole = chain.front()->total.values[metric];
+        goes_on = node.children == 1 && nodes[next].total.values[metric] >= whole - whole / 50;
     }
     Row row;
-    row.add("name", names).add("total", head->total).add("self", metric_values(self[0]));
-    return row;
+    row.add("name", chain_names(input, chain, is_top_down)).add("total", chain.front()->total);
+    return row.add("self", metric_values(self[0]));
 }
 
 void add_tree_for_people(const ViewInput &input, Report &report, Section section,
@@ -146,8 +165,9 @@ void add_tree_for_people(const ViewInput &input, Report &report, Section section
                    (is_top_down || input.profile.functions[step.node.function].name != "main");
         });
     };
-    const std::vector<ShownNode> nodes = collect_shown_nodes(heaviest_nodes(
-        counting, input.metric, std::max<int64_t>(least, 1), row_limit(input, usual_lines), true));
+    const std::vector<ShownNode> nodes = collect_shown_nodes(
+        heaviest_nodes(counting, input.metric, std::max<int64_t>(least, 1),
+                       row_limit(input, is_top_down ? usual_lines : usual_lines / 2), true));
 
     std::vector<Row> rows;
     std::vector<uint32_t> depths, open_chains; // The latter holds their heads' depths.
