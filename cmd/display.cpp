@@ -1,6 +1,7 @@
 #include "experiment/load.hpp"
 #include "model/error.hpp"
 #include "options.hpp"
+#include "output.hpp"
 #include "output/escape.hpp"
 #include "output/exports.hpp"
 #include "output/headline.hpp"
@@ -16,9 +17,6 @@
 #include <csignal>
 #include <cstring>
 #include <fmt/core.h>
-#include <fstream>
-#include <iostream>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 namespace prof {
@@ -137,15 +135,11 @@ void add_detail_options(Options &options, DisplayRequest &request) {
                  view.symbols.use_debuginfod);
 }
 
-bool writes_to_file(const DisplayRequest &request) {
-    return !request.output.empty() && request.output != "-";
-}
-
 void check_display_request(const DisplayRequest &request) {
     if (request.experiments.empty())
         throw Error("name an experiment, as in `prof display exp`; `prof collect` records one");
     const ExportFormat *format = request.export_format;
-    if (format && format->is_binary && !writes_to_file(request) && isatty(STDOUT_FILENO))
+    if (format && format->is_binary && !is_file_path(request.output) && isatty(STDOUT_FILENO))
         throw Error(fmt::format("{} is a binary format; give -o FILE", format->name));
     if (request.format->name != "json")
         return;
@@ -178,19 +172,6 @@ std::optional<DisplayRequest> parse_display_request(const Arguments &arguments) 
     return request;
 }
 
-report::Screen screen_of(const DisplayRequest &request) {
-    constexpr size_t narrowest = 40;
-    report::Screen screen;
-    if (writes_to_file(request) || !isatty(STDOUT_FILENO))
-        return screen;
-    const char *no_colour = std::getenv("NO_COLOR"), *term = std::getenv("TERM");
-    screen.is_terminal = true;
-    screen.has_colour = !(no_colour && *no_colour) && !(term && std::string_view(term) == "dumb");
-    if (winsize size{}; ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
-        screen.width = std::max<size_t>(narrowest, size.ws_col);
-    return screen;
-}
-
 Profile load_for_display(const DisplayRequest &request) {
     ProgressBar progress;
     const bool keep_times =
@@ -202,18 +183,12 @@ Profile load_for_display(const DisplayRequest &request) {
                                                   symbols.use_debuginfod, progress.callback()});
 }
 
-/// Opens the file only now, so that an earlier error leaves it as it was.
-void write_output(const DisplayRequest &request, const std::function<void(std::ostream &)> &write) {
-    std::ofstream file;
-    if (writes_to_file(request))
-        file.open(request.output, std::ios::binary);
-    std::ostream &out = writes_to_file(request) ? file : std::cout;
-    if (out)
-        write(out);
-    if (!out.flush())
-        throw Error(fmt::format("cannot write {}: {}",
-                                writes_to_file(request) ? request.output : "the output",
-                                std::strerror(errno)));
+void check_not_only_inlined(const Profile &profile, const report::ViewRequest &view) {
+    if (view.function && std::ranges::none_of(profile.locations, [&](const Location &location) {
+            return location.lines.back().function == view.function;
+        }))
+        throw Error(fmt::format("{} was inlined everywhere, so --no-inlines leaves nothing of it",
+                                profile.functions[view.function].name));
 }
 
 void print_warnings(const std::vector<Warning> &warnings) {
@@ -233,7 +208,7 @@ void export_profile(const DisplayRequest &request, Profile &profile,
                                      quality_line(whole.quality))});
     for (const std::string &hint : whole.hints)
         profile.warnings.push_back({"hint", hint});
-    write_output(request,
+    write_output(request.output,
                  [&](std::ostream &out) { request.export_format->write(profile, metric, out); });
 }
 
@@ -247,19 +222,23 @@ void display(DisplayRequest &request) {
         if (view.view->argument == "FUNC")
             view.function = find_function(profile, view.argument, terminal_text);
     options.untimed_metrics = apply_filters(profile, request.filters);
-    if (request.no_inlines)
+    if (request.no_inlines) {
+        for (const report::ViewRequest &view : request.views)
+            check_not_only_inlined(profile, view);
         remove_inlines(profile);
+    }
     apply_name_style(profile, request.names);
 
     if (request.export_format)
         return export_profile(request, profile, whole);
-    const report::Screen screen = screen_of(request);
+    const report::Screen screen = screen_of(request.output);
     options.is_for_people = request.format->is_for_people;
     options.width = screen.width;
     const report::Report report = report::build_report(profile, whole, options, request.views);
     if (!request.format->holds_warnings)
         print_warnings(report.warnings);
-    write_output(request, [&](std::ostream &out) { request.format->write(report, screen, out); });
+    write_output(request.output,
+                 [&](std::ostream &out) { request.format->write(report, screen, out); });
 }
 
 } // namespace

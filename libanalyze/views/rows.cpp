@@ -135,8 +135,28 @@ void add_metric_columns(Section &section, const ViewInput &input,
 
 namespace {
 
-void emit_rest(const ViewInput &input, const Rest &rest, Values left, int64_t rows_before,
-               const RowSink &emit) {
+struct BlankCell {
+    template <class Value>
+    Cell operator()(const Value &) const {
+        return Value{};
+    }
+    Cell operator()(const MetricValues &like) const {
+        return MetricValues{std::vector<int64_t>(like.values.size())};
+    }
+    Cell operator()(int64_t) const {
+        return {};
+    } ///< An id or a position, for which 0 would be false.
+};
+
+/// Gives `row` the fields of `model`, so that a script can treat all rows alike.
+void add_blank_fields(Row &row, const Row &model) {
+    for (const Field &field : model.fields)
+        if (!field.is_for_people && field.key != "self" && !row.find(field.key))
+            row.add(field.key, std::visit(BlankCell{}, field.cell));
+}
+
+void emit_rest(const ViewInput &input, const Rest &rest, Values left, const Row &first,
+               int64_t rows_before, const RowSink &emit) {
     Row row{.is_faint = true};
     if (input.options.is_for_people && rest.omitted > 0) {
         const char *remedy = input.options.min_share ? "--min 0" : "--limit 0";
@@ -154,7 +174,9 @@ void emit_rest(const ViewInput &input, const Rest &rest, Values left, int64_t ro
             row.add("omitted_rows", static_cast<int64_t>(rest.omitted));
         if (rest.complete)
             rest.complete(row, rows_before);
-        row.add("total", metric_values(left));
+        if (first.find("total") || rows_before == 0)
+            row.add("total", metric_values(left));
+        add_blank_fields(row, first);
     }
     if (rest.shows_cost || !input.options.is_for_people)
         row.add("self", metric_values(left));
@@ -169,15 +191,17 @@ void add_breakdown(const ViewInput &input, Report &report, Section section, Rest
                     rows = std::move(section.rows)](const RowSink &emit) {
         std::vector<int64_t> left(input.totals.begin(), input.totals.end());
         int64_t count = 0;
+        Row first;
         rows([&](const Row &row) {
             if (const auto *self = std::get_if<MetricValues>(row.find("self")))
                 for (const MetricId metric : input.profile.metrics.ids())
                     if (input.profile.metrics[metric].fold == Metric::Fold::sum)
                         left[metric.index] -= self->values[metric.index];
-            count++;
+            if (count++ == 0)
+                first = row;
             emit(row);
         });
-        emit_rest(input, rest, left, count, emit);
+        emit_rest(input, rest, left, first, count, emit);
     };
     report.sections.push_back(std::move(section));
 }

@@ -87,6 +87,7 @@ class DisplayTest(ProfTest):
         for arguments, expected in (
             (["--source", "haevy"], "heavy"),
             (["--source", "in_"], "in_child"),
+            (["--source", "spin", "--no-inlines"], "inlined everywhere"),
             (["--thread", "nobody"], "helper"),
             (["--mark", "x"], "prof_mark"),
             (["--frames", "x"], "prof_region_begin"),

@@ -41,6 +41,7 @@ TEST_CASE("the function table is sorted, and says what it left out") {
     const Json cut = shown_json(profile, "functions", {.limit = 2})["functions"];
     REQUIRE(cut.size() == 3);
     CHECK(cut[2]["omitted_rows"] == 6);
+    CHECK(cut[2].at("module") == "");
     CHECK(cut[2]["self"]["cpu"] == 300);
     CHECK(shown_json(profile, "functions", {.min_share = 0.2})["functions"].size() == 4);
     CHECK(has(shown_text(profile, "functions", {.limit = 2}), "6 more (--limit 0 shows all)"));
