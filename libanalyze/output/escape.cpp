@@ -1,21 +1,32 @@
 #include "output/escape.hpp"
 
-#include <boost/nowide/utf/convert.hpp>
+#include <boost/nowide/utf/utf.hpp>
 #include <fmt/core.h>
 
 namespace prof {
 namespace {
+
+using Utf8 = boost::nowide::utf::utf_traits<char>;
+
+uint32_t take_character(const char *&next, const char *end) {
+    const char *const start = next;
+    const uint32_t character = Utf8::decode(next, end);
+    if (boost::nowide::utf::is_valid_codepoint(character))
+        return character;
+    next = start + 1; // The byte that broke the sequence may be a good character.
+    return 0xfffd;
+}
 
 /// Rewrites the characters for which `replacement` gives text, and keeps the others.
 template <class Replacement>
 std::string replace_characters(std::string_view text, Replacement replacement) {
     std::string result;
     result.reserve(text.size());
-    for (const char32_t character :
-         boost::nowide::utf::convert_string<char32_t>(text.data(), text.data() + text.size())) {
-        const std::string replaced = replacement(static_cast<uint32_t>(character));
+    for (const char *next = text.data(), *const end = next + text.size(); next != end;) {
+        const uint32_t character = take_character(next, end);
+        const std::string replaced = replacement(character);
         if (replaced.empty())
-            boost::nowide::utf::utf_traits<char>::encode(character, std::back_inserter(result));
+            Utf8::encode(character, std::back_inserter(result));
         else
             result += replaced;
     }
@@ -36,7 +47,7 @@ bool disturbs_layout(uint32_t character) {
 } // namespace
 
 std::string valid_utf8(std::string_view text) {
-    return boost::nowide::utf::convert_string<char>(text.data(), text.data() + text.size());
+    return replace_characters(text, [](uint32_t) { return std::string(); });
 }
 
 std::string terminal_text(std::string_view text) {

@@ -157,7 +157,7 @@ void processes_view(const ViewInput &input, Report &report) {
     add_breakdown(
         input, report, std::move(section),
         {all - kept.size(), "", [id = static_cast<int64_t>(owners.size())](Row &row, int64_t) {
-             row.add("id", id).add("parent", Cell());
+             row.add("id", id).add("parent", Cell()).add("ending", "unknown");
          }});
     report.next_steps = {"--process PID", "--process PROGRAM", "--threads"};
 }

@@ -77,7 +77,7 @@ void add_tree_for_programs(const ViewInput &input, Report &report, Section secti
         });
     };
     add_breakdown(input, report, std::move(section), {.complete = [](Row &row, int64_t id) {
-                      row.add("id", id).add("parent", Cell()).add("module", "");
+                      row.add("id", id).add("parent", Cell());
                   }});
 }
 
