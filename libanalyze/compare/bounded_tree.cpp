@@ -1,6 +1,6 @@
 #include "compare/bounded_tree.hpp"
 
-#include "query/pair_index.hpp"
+#include "model/key_index.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -43,7 +43,7 @@ BoundedTree bounded_tree(const Profile &profile, size_t limit) {
         tree.self.resize(tree.nodes.size());
         return static_cast<uint32_t>(tree.nodes.size() - 1);
     };
-    PairIndex lump_index;
+    KeyIndex lump_index;
     std::vector<BoundedTree::Node> lumps;
     ValueGrid lump_values(profile.metrics, 0);
     IdVector<CallNode, uint32_t> last_kept(full.nodes.size());
@@ -67,7 +67,7 @@ BoundedTree bounded_tree(const Profile &profile, size_t limit) {
 
     const std::vector<bool> named = heaviest_rows(lump_values, totals, limit);
     const size_t first_lump = tree.nodes.size();
-    PairIndex merged;
+    KeyIndex merged;
     for (size_t lump = 0; lump < lumps.size(); lump++) {
         BoundedTree::Node node = lumps[lump];
         if (!named[lump])

@@ -11,8 +11,7 @@ namespace {
 // Standard deviations, relative to the cost.
 constexpr double least_run_noise = 0.004;    ///< Between two runs, however quiet the machine.
 constexpr double least_session_drift = 0.02; ///< Between two recordings of several runs each.
-constexpr double lone_run_drift = 0.07;  ///< Between two runs, when there are no others to tell.
-constexpr double uneven_drift = 1.0 / 3; ///< Of the drift: not all code feels it alike.
+constexpr double uneven_drift = 1.0 / 3;     ///< Of the drift: not all code feels it alike.
 
 constexpr double outlier_deviations = 3;
 constexpr double plausible_drift_deviations = 3.5;

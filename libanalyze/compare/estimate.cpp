@@ -106,12 +106,18 @@ Estimate Estimator::estimate(const SeriesPair &cost, const Noise &noise) const {
     Estimate result{base, next - base};
     if (sum == 0)
         return result;
-    const auto squared_margin = [&](const Scatter &scatter, double doubt) {
-        return std::pow(quantiles(scatter.degrees_of_freedom).interval, 2) * scatter.variance +
-               normal_.interval * normal_.interval * doubt;
+    // `scale` turns a relative variance into one of the quantity at hand.
+    const auto squared_margin = [&](const Scatter &scatter, double scale) {
+        const double normal = normal_.interval * normal_.interval;
+        const double student = std::pow(quantiles(scatter.degrees_of_freedom).interval, 2);
+        // Student's tails for two runs allow for any noise at all. What is assumed of a lone run
+        // still holds for two that agree.
+        const double assumed =
+            normal * (9 * scatter.variance + lone_run_drift * lone_run_drift * scale);
+        return std::min(student * scatter.variance, assumed) + normal * noise.doubt * scale;
     };
     const Scatter of_growth = moderated_scatter(cost, noise, 1, 1);
-    result.margin = std::sqrt(squared_margin(of_growth, noise.doubt * base * next));
+    result.margin = std::sqrt(squared_margin(of_growth, base * next));
     result.bound =
         quantiles(of_growth.degrees_of_freedom).bound * std::sqrt(of_growth.likeliest_variance);
 
@@ -120,7 +126,7 @@ Estimate Estimator::estimate(const SeriesPair &cost, const Noise &noise) const {
     const double width =
         spread == 0 ? std::pow(result.margin / sum, 2)
                     : squared_margin(moderated_scatter(cost, noise, share / sum, (1 - share) / sum),
-                                     noise.doubt * spread * spread) /
+                                     spread * spread) /
                           spread;
     const auto change_at = [&](double sign) {
         const double end =

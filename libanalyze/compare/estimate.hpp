@@ -7,6 +7,9 @@
 
 namespace prof::compare {
 
+/// The relative standard deviation between two runs, when there are no others to tell.
+inline constexpr double lone_run_drift = 0.07;
+
 /// Costs are those of the mean run.
 struct Estimate {
     double base = 0;

@@ -1,6 +1,6 @@
 #include "compare/matching.hpp"
 
-#include "query/pair_index.hpp"
+#include "model/key_index.hpp"
 #include "query/wording.hpp"
 
 #include <algorithm>
@@ -80,7 +80,7 @@ struct DistinctFunctions {
 };
 
 void merge_calls(const Measurement &side, const DistinctFunctions &distinct, double Means::*cost,
-                 PairIndex &index, std::vector<MatchedCall> &merged) {
+                 KeyIndex &index, std::vector<MatchedCall> &merged) {
     std::vector<uint32_t> places;
     for (const MeasuredCall &call : side.calls) {
         const uint32_t parent = call.parent == nobody ? nobody : places[call.parent];
@@ -137,7 +137,7 @@ Matched match(const Measurement &base, const Measurement &next) {
 
     if (base.calls.empty() || next.calls.empty())
         return result;
-    PairIndex index;
+    KeyIndex index;
     merge_calls(base, before, &Means::base, index, result.calls);
     merge_calls(next, after, &Means::next, index, result.calls);
     for (size_t node = result.calls.size(); node-- > 0;) {

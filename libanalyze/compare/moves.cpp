@@ -125,10 +125,16 @@ void settle_family(const Evidence &evidence, std::vector<uint32_t> family,
         else if (findings[function].verdict == Verdict::slower)
             std::erase(family, function);
     }
-    if (movers.empty())
+    if (family.empty())
         return;
 
     const Estimate net = estimate_together(evidence, family);
+    // Samples shift between inlined functions from run to run, while their sum holds still.
+    for (const uint32_t function : family)
+        if (FunctionFinding &finding = findings[function];
+            finding.verdict == Verdict::unsure && net.bound < finding.self.bound &&
+            net.growth + net.bound <= evidence.thresholds.allowed(finding.self.base))
+            static_cast<Finding &>(finding) = {finding.self};
     double gained = 0;
     for (const uint32_t function : movers)
         gained += std::max(0.0, findings[function].self.growth);

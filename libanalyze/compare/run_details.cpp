@@ -2,8 +2,8 @@
 
 #include "compare/bounded_tree.hpp"
 #include "compare/json_text.hpp"
+#include "model/key_index.hpp"
 #include "query/costs.hpp"
-#include "query/pair_index.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -26,7 +26,7 @@ struct RunIndex {
     size_t size() const { return numbers_.size(); }
 
 private:
-    PairIndex numbers_;
+    KeyIndex numbers_;
 };
 
 std::string json_integers(std::span<const int64_t> values) {
@@ -47,6 +47,8 @@ std::string columns_json(const Profile &profile, const ValueGrid &grid) {
 }
 
 std::vector<StackValues> sum_by_run(const Profile &profile, const RunIndex &runs) {
+    if (runs.size() == 1)
+        return {sum_by_stack(profile, profile.tables)};
     std::vector<StackValues> sums(runs.size(), {{}, ValueGrid(profile.metrics, 0)});
     std::vector<std::unordered_map<StackId, size_t>> rows(runs.size());
     for (const Table &table : profile.tables)

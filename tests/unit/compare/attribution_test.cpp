@@ -105,6 +105,15 @@ TEST_CASE("cost that only moved is no regression") {
     }
 }
 
+TEST_CASE("samples that shift between inlined functions from run to run do not hold up a pass") {
+    Measurement next = measured(with(stages, {{"main/emit/~get", 60}, {"main/emit/~put", 60}}), 2);
+    const Measurement base = next;
+    for (MeasuredFunction &function : next.functions)
+        for (size_t run = 0; function.is_inlined && run < next.runs; run++)
+            function.self.runs[run] += (run % 2 == 0) == (function.name == "get") ? 40e6 : -40e6;
+    CHECK(compare(base, next, {.schedule = Schedule::turns}).outcome == Outcome::pass);
+}
+
 TEST_CASE("a call that went to another caller has moved") {
     const Program base = with(stages, {{"main/encode/sort", 150}}),
                   next = with(stages, {{"main/emit/sort", 150}});

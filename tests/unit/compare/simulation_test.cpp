@@ -179,6 +179,14 @@ TEST_CASE("when most of the program gets faster, the rest does not look slower")
     CHECK(tally[Outcome::regression] <= 6);
 }
 
+TEST_CASE("two noisy pairs are enough to find a program that takes twice as long") {
+    DriftingMachine machine;
+    Tally tally;
+    for (int trial = 0; trial < 100; trial++)
+        tally.add(run_until_settled(machine, Recording(stages), Recording(scaled(stages, 2)), 2));
+    CHECK(tally[Outcome::regression] >= 90);
+}
+
 TEST_CASE("the runs that an inconclusive verdict asks for usually settle it") {
     DriftingMachine machine;
     int asked = 0, settled = 0;
