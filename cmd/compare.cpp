@@ -81,7 +81,10 @@ void add_gate_options(Options &options, CompareRequest &request) {
     options.value("--min-effect", "PERCENT", "Least share of the whole run that fails (default 1)",
                   [&](const std::string &text) { settings.min_effect = parse_percent(text); });
     options.value("--metric", "NAME", "What to compare (default cpu)",
-                  [&](const std::string &text) { request.metric = normalized_word(text); });
+                  [&](const std::string &text) {
+                      request.metric = normalized_word(text);
+                      std::ranges::replace(request.metric, '-', '_');
+                  });
     options.value("--region", "NAME[:median|:p95]", "Judge this region's durations instead",
                   [&](const std::string &text) { settings.regions.push_back(text); });
     options.value("--only", "REGEX", "Judge only these functions",

@@ -33,7 +33,9 @@ Arguments options_for_metric(const std::string &metric) {
     for (const auto &[option, metrics] : recorded_by)
         if (metrics.find(' ' + metric + ' ') != std::string_view::npos)
             return option.empty() ? Arguments() : Arguments{std::string(option)};
-    return {"--counter", metric};
+    std::string counter = metric;
+    std::ranges::replace(counter, '_', '-');
+    return {"--counter", counter};
 }
 
 bool needs_shell(const std::string &command) {

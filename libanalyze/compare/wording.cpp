@@ -82,7 +82,8 @@ bool is_worth_showing(const Line &line, const Comparison &comparison) {
     if (finding.verdict != Verdict::unsure)
         return finding.verdict != Verdict::same;
     // `main` and the start-up code would only repeat the total.
-    const bool repeats_total = line.function && comparison.total.gate == Gate::open &&
+    const bool repeats_total = line.function && line.function->is_by_total &&
+                               comparison.total.gate == Gate::open &&
                                finding.estimate.base > 0.95 * whole;
     return line.decides && comparison.outcome == Outcome::inconclusive && !repeats_total;
 }

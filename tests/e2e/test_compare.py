@@ -142,7 +142,9 @@ class Recordings(CompareTest):
         arguments = ["compare", "base", "new", "--metric", "allocations"]
         more = ["--also", "out.md", "--also", "out.xml", "--also", "out.html"]
         self.assertIn("main > build", self.prof(*arguments, *more, status=1).stdout)
-        self.assertIn("| **slower** | build | self | 1,000 | 1,100 |", (self.work / "out.md").read_text())
+        self.assertIn(
+            "| **slower** | build | self | 1,000 | 1,100 |", (self.work / "out.md").read_text()
+        )
         annotations = self.prof(
             *arguments, "--format", "github", env={"GITHUB_WORKSPACE": str(ROOT)}, status=1
         )
@@ -201,6 +203,15 @@ class Running(CompareTest):
         )
         self.assertEqual(report["base"]["runs"], 1)
         self.assertEqual((row(report, "fib")["base"], row(report, "fib")["new"]), (177, 287))
+
+    def test_a_counter_is_recorded_under_either_spelling(self):
+        if "perf" not in clocks():
+            self.skipTest("perf events are refused here")
+        for name in ("page-faults", "page_faults"):
+            report = self.compare(
+                "--run", "true", "true", "--metric", name, "--budget", "1ms", status=None
+            )
+            self.assertEqual(report["metric"], "page_faults")
 
     def test_a_region_fails_on_its_tail(self):
         commands = f"{work()} 0 0", f"{work()} 0 60000"
