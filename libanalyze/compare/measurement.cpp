@@ -24,7 +24,7 @@ constexpr std::string_view counted_metrics[] = {"calls",    "allocations", "allo
                                                 "io_calls", "read_bytes",  "write_bytes"};
 
 /// Null if it is missing.
-const Json &member(const Json &object, const std::string &key) {
+const Json &member(const Json &object, std::string_view key) {
     static const Json missing;
     if (object.is_null())
         return missing;
@@ -35,7 +35,7 @@ const Json &member(const Json &object, const std::string &key) {
     return found == object.end() ? missing : *found;
 }
 
-const Json &list_at(const Json &object, const std::string &key) {
+const Json &list_at(const Json &object, std::string_view key) {
     const Json &list = member(object, key);
     if (!list.is_null() && !list.is_array())
         throw Error(fmt::format("\"{}\" must be an array", key));
