@@ -59,7 +59,7 @@ class InstallTest(ProfTest):
         self.assertEqual(row(report, "remember")["self"]["leaked"], 30_000)
         self.assertGreater(row(report, "parse")["total"]["cpu"], 0)
         verdict = self.shell(prof, "compare", "old", "new", "--metric", "allocations", status=1)
-        self.assertIn("regression: remember", verdict)
+        self.assertIn("remember +200%", verdict)
 
 
 class Packages(InstallTest):
@@ -75,8 +75,13 @@ class Packages(InstallTest):
         # With this machine's list of packages, so that dpkg checks the dependencies.
         self.shell("mkdir", "-p", root / "var/lib/dpkg")
         self.shell("cp", "/var/lib/dpkg/status", root / "var/lib/dpkg")
-        dpkg = ("dpkg", f"--root={root}", "--log=/dev/null", "--force-not-root,bad-path")
-        self.shell(*dpkg, "--path-include=*", "--install", package("DEB", "*.deb"))
+        # The package's script runs outside the scratch root, so it gets an ldconfig that is idle.
+        (self.work / "ldconfig").symlink_to("/bin/true")
+        self.shell(
+            *("dpkg", f"--root={root}", "--log=/dev/null", "--path-include=*"),
+            *("--force-not-root,script-chrootless", "--install", package("DEB", "*.deb")),
+            env={"PATH": f"{self.work}:/usr/bin:/bin:/usr/sbin:/sbin"},
+        )
         pages = [f"{page}.gz" for page in man_pages()]
         for name in (*INSTALLED, *pages, "share/zsh/vendor-completions/_prof"):
             self.assertTrue((root / "usr" / name).is_file(), name)
@@ -114,7 +119,7 @@ class OtherProjects(InstallTest):
 
         self.configure(110)
         self.shell("cmake", "--build", "my build")
-        self.assertEqual(self.shell(*ctest, status=8).count("regression: fill_cache +10.0%"), 2)
+        self.assertEqual(self.shell(*ctest, status=8).count("fill_cache +10.0%"), 2)
 
     def test_pkg_config_gives_the_api(self):
         search = {"PKG_CONFIG_PATH": str(self.prefix / "lib/pkgconfig")}

@@ -98,7 +98,7 @@ class Examples(ProfTest):
             "FIND A WAIT": "back_off",
             "FIND A LEAK": "remember",
             "FIND A SLOW FRAME": "load_level",
-            "GATE A PULL REQUEST": "regression: remember +200",
+            "GATE A PULL REQUEST": "remember +200%",
             "RUN IN A CONTAINER": "imul",
             "RUN ON A CLUSTER": "imbalance",
         }
@@ -128,7 +128,7 @@ class Manual(ProfTest):
                 self.assertLessEqual(set(named), options_of(command))
 
     def test_references_lead_somewhere(self):
-        links = set(re.findall(r"\]\((man/[^)]+)\)", (ROOT / "README.md").read_text()))
+        links = set(re.findall(r"\]\((man/[^)#]+)", (ROOT / "README.md").read_text()))
         self.assertEqual({link for link in links if not (ROOT / link).exists()}, set())
         self.assertEqual({f"man/{page.name}" for page in PAGES} - links, set())
         for page in PAGES:
