@@ -38,7 +38,7 @@ constexpr char display_examples[] =
     R"(  prof display exp                              the hottest functions
   prof display exp --calltree --focus parse     the call tree around one function
   prof display exp --source parse               its hot lines
-  prof display exp --functions --json -o a.json a baseline for prof compare
+  prof display exp --json -o base.json          a baseline for prof compare
   prof display exp --format html -o exp.html    a flame graph for the browser
 )";
 

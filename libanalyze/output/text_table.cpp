@@ -81,14 +81,14 @@ private:
         return used - std::min(used, screen_.width);
     }
 
-    /// Takes from the widest text, where a name counts for a third.
+    /// Takes from the widest text, where a name counts for half.
     void narrow_text(size_t narrowest_name) {
         const auto spare = [&](size_t index) -> size_t {
             const ShownColumn &column = table_.columns[index];
             if (column.is_number ||
                 widths_[index] <= (is_name(column) ? narrowest_name : narrowest_text))
                 return 0;
-            return widths_[index] * (is_name(column) ? 1 : 3);
+            return widths_[index] * (is_name(column) ? 1 : 2);
         };
         for (size_t &width : widths_)
             width = std::min(width, screen_.width);

@@ -75,6 +75,12 @@ const std::vector<std::string> &SourceTexts::lines_of(FileId id) {
                  fmt::format("{} could not be checked when this was recorded, so it "
                              "may not be the source that was compiled",
                              path)});
+        if (file.is_newer_than_binary)
+            warnings_.push_back(
+                {"source-newer",
+                 fmt::format(
+                     "{} is newer than the binary, so it may not be the source that was compiled",
+                     path)});
         return entry->second = split_source_lines(*content);
     }
     warnings_.push_back(

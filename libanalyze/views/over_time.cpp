@@ -1,28 +1,45 @@
 #include "views/over_time.hpp"
 
 #include "model/key_index.hpp"
+#include "output/quantity.hpp"
 
-#include <algorithm>
 #include <fmt/core.h>
+#include <numeric>
 
 namespace prof::report {
 
-bool has_times(const Profile &profile, MetricId metric) {
-    return std::ranges::any_of(profile.tables, [&](const Table &table) {
-        return !table.times.empty() && metric_column(table, metric);
-    });
+namespace {
+
+int64_t timed_total(const Profile &profile, MetricId metric) {
+    int64_t total = 0;
+    for (const Table &table : profile.tables)
+        if (const std::vector<int64_t> *column = metric_column(table, metric);
+            column && !table.times.empty())
+            total = std::accumulate(column->begin(), column->end(), total);
+    return total;
 }
+
+} // namespace
 
 ViewInput with_timed_metric(const ViewInput &input, Report &report) {
     ViewInput timed = input;
-    if (input.metric == cpu_metric || has_times(input.profile, input.metric))
+    if (!input.options.metric)
+        timed.metric = cpu_metric;
+    const int64_t whole = input.totals[timed.metric.index];
+    const int64_t untimed = whole - timed_total(input.profile, timed.metric);
+    if (timed.metric == cpu_metric || untimed <= whole / 100)
         return timed;
-    timed.metric = cpu_metric;
-    if (input.options.metric && input.totals[input.metric.index] != 0)
-        report.warnings.push_back(
-            {"untimed-metrics",
-             fmt::format("{} was summed over the whole run, so cpu is shown over time instead",
-                         input.profile.metrics[input.metric].name)});
+    const std::string &name = input.profile.metrics[timed.metric].name;
+    if (untimed == whole)
+        timed.metric = cpu_metric;
+    report.warnings.push_back(
+        {"untimed-metrics",
+         untimed == whole
+             ? fmt::format("{} was summed over the whole run, so cpu is shown over time instead",
+                           name)
+             : fmt::format("{} of {} was summed over the whole run, so it has no place in time",
+                           format_share(static_cast<double>(untimed) / static_cast<double>(whole)),
+                           name)});
     return timed;
 }
 

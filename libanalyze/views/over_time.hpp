@@ -5,10 +5,8 @@
 
 namespace prof::report {
 
-bool has_times(const Profile &profile, MetricId metric);
-
-/// The same input, but for `cpu` where its metric was summed over the whole run. It then warns, if
-/// the user chose that metric.
+/// The same input, but for `cpu` unless `--metric` names one that has times. It warns about what
+/// was summed over the whole run.
 ViewInput with_timed_metric(const ViewInput &input, Report &report);
 
 struct Stretches {

@@ -20,7 +20,7 @@ std::vector<std::string> stack_names(const ViewInput &input, StackId stack, size
             if (&line != &lines.back() && line.file &&
                 profile.files[line.file].path.starts_with("/usr/include/"))
                 continue;
-            if (name == "start_thread" && !names.empty())
+            if ((name == "start_thread" || name.starts_with("__libc_start_")) && !names.empty())
                 return names;
             const std::string place = place_of(profile, line);
             const std::string frame = place.empty() ? name : fmt::format("{} ({})", name, place);

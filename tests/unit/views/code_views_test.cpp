@@ -136,6 +136,8 @@ TEST_CASE("source shows inlined cost at the call site, and only the text that wa
     CHECK(rows[1]["self"]["cpu"] == 30);
     CHECK(rows[2]["self"].empty());
     CHECK(rows[2]["total"]["cpu"] == 70);
+    file.is_newer_than_binary = true;
+    CHECK(has(shown_text(builder.profile, "source f"), "newer than the binary"));
     file.digest = source_digest("something else");
     CHECK(warning() == "source-changed");
 }

@@ -136,6 +136,15 @@ TEST_CASE("marks split cost and resource use, and the timeline sums levels over 
     CHECK(row_named(slices, "0.9s-0.905s")["rss_bytes"] == 25);
 }
 
+TEST_CASE("views over time show cpu, and say how much of a chosen metric has no time") {
+    ProfileBuilder builder;
+    const MetricId wall = builder.metric({.name = "wall", .primary = true});
+    builder.row({"run"}, {cpu_metric, wall}, {10, 10}, one_ms).row({"nap"}, {wall}, {90});
+    CHECK_FALSE(has(shown_text(builder.profile, "timeline"), "by wall"));
+    CHECK(
+        has(shown_text(builder.profile, "timeline", {.metric = wall}), "90.0% of wall was summed"));
+}
+
 TEST_CASE("leaks leave out what the runtime keeps; locks and files have their stacks") {
     const Profile profile = profile_of_everything("work");
     const Json leaks = shown_json(profile, "leaks")["leaks"];
