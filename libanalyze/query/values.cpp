@@ -123,7 +123,7 @@ ValueGrid sum_by_context(const Profile &profile, size_t groups,
 MetricId default_metric(const Profile &profile) {
     const std::vector<int64_t> totals = totals_of(profile);
     const auto is_fit = [&](MetricId id) {
-        return profile.metrics[id].primary && totals[id.index] != 0;
+        return id != cpu_metric && profile.metrics[id].primary && totals[id.index] != 0;
     };
     // Elapsed time contains the other kinds of waiting.
     if (const MetricId wall = profile.find_metric("wall"); wall && is_fit(wall))

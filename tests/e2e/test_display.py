@@ -174,6 +174,10 @@ class DisplayTest(ProfTest):
         os.close(writer)
         self.assertEqual((done.returncode, done.stderr), (0, b""))
 
+    def test_a_recorded_kind_is_shown_first(self):
+        self.collect("--heap", "sh", "-c", "true")
+        self.assertIn("Functions, by allocated", self.prof("display", "exp").stdout)
+
     def test_a_program_that_waited_is_told_about_wall(self):
         self.collect("sleep", "1")
         self.assertIn("--wall", self.prof("display", "exp").stdout)
