@@ -2,10 +2,12 @@
 
 #include "compare/recorder.hpp"
 #include "compare/sequential.hpp"
+#include "compare/wording.hpp"
 #include "experiment/load.hpp"
 #include "experiment/system.hpp"
 #include "progress.hpp"
 #include "query/values.hpp"
+#include "query/wording.hpp"
 #include "views/build_report.hpp"
 
 #include <algorithm>
@@ -206,9 +208,32 @@ private:
 
     Comparison look(Risk risk) {
         settings_.risk = risk;
-        Comparison comparison =
-            compare(measure_experiments(experiments_[0], metric_, trial_.base),
-                    measure_experiments(experiments_[1], metric_, trial_.next), settings_);
+        std::array<std::vector<std::string>, 2> kept = experiments_;
+        const auto measure = [&](size_t side) {
+            return measure_experiments(kept[side], metric_, side == 0 ? trial_.base : trial_.next);
+        };
+        Measurement base = measure(0), next = measure(1);
+        const std::vector<size_t> strays = settings_.schedule == Schedule::together
+                                               ? stray_pairs({base.whole, next.whole})
+                                               : std::vector<size_t>();
+        std::vector<std::string> changes;
+        for (size_t index = strays.size(); index-- > 0;) {
+            const size_t pair = strays[index];
+            changes.push_back(format_change(next.whole.runs[pair] / base.whole.runs[pair] - 1));
+            for (std::vector<std::string> &paths : kept)
+                paths.erase(paths.begin() + static_cast<ptrdiff_t>(pair));
+        }
+        if (!strays.empty()) {
+            base = measure(0);
+            next = measure(1);
+        }
+        Comparison comparison = compare(base, next, settings_);
+        if (!strays.empty())
+            comparison.problems.push_back(
+                {"stray-runs",
+                 fmt::format(
+                     "{} of {} pairs differed far more than the rest ({}) and were left out",
+                     strays.size(), experiments_[0].size(), list_of(changes))});
         comparison.seconds_spent = static_cast<double>(spent_ns()) / second;
         return comparison;
     }

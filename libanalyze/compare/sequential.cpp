@@ -1,6 +1,7 @@
 #include "compare/sequential.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace prof::compare {
@@ -11,6 +12,29 @@ Risk share_of_risk(double share) {
 }
 
 } // namespace
+
+std::vector<size_t> stray_pairs(const SeriesPair &whole) {
+    const size_t count = whole.base.runs.size();
+    if (count < 5 || whole.next.runs.size() != count)
+        return {};
+    const auto median = [](std::vector<double> values) {
+        std::ranges::sort(values);
+        return values[values.size() / 2];
+    };
+    std::vector<double> distances;
+    for (size_t pair = 0; pair < count; pair++)
+        distances.push_back(std::log((whole.next.runs[pair] + 1) / (whole.base.runs[pair] + 1)));
+    const double usual = median(distances);
+    for (double &distance : distances)
+        distance = std::abs(distance - usual);
+    const double limit = std::max(0.03, 8 * median(distances));
+    std::vector<size_t> strays;
+    for (size_t pair = 0; pair < count; pair++)
+        if (distances[pair] > limit)
+            strays.push_back(pair);
+    // More than a few are how the program behaves.
+    return strays.size() <= (count + 7) / 8 ? strays : std::vector<size_t>();
+}
 
 Risk SequentialRule::spend_on_early_look(size_t pairs) {
     next_look_ = pairs + std::max<size_t>(1, pairs / 3);

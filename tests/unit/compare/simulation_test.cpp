@@ -202,6 +202,13 @@ TEST_CASE("the runs that an inconclusive verdict asks for usually settle it") {
     CHECK(settled >= 0.75 * asked);
 }
 
+TEST_CASE("a rare stray pair is left out, but not a program that is often slow") {
+    const Series base{{1000, 1200, 900, 1000, 1100, 1000}};
+    CHECK(stray_pairs({base, {{1001, 1198, 1150, 1004, 1100, 997}}}) == std::vector<size_t>{2});
+    CHECK(stray_pairs({base, {{1001, 1198, 1150, 1300, 1100, 997}}}).empty());
+    CHECK(stray_pairs({base, {{1101, 1318, 990, 1104, 1210, 1097}}}).empty());
+}
+
 TEST_CASE("the looks together spend the risk of one") {
     SequentialRule rule;
     double spent = 0;
