@@ -231,9 +231,8 @@ private:
         if (!strays.empty())
             comparison.problems.push_back(
                 {"stray-runs",
-                 fmt::format(
-                     "{} of {} pairs differed far more than the rest ({}) and were left out",
-                     strays.size(), experiments_[0].size(), list_of(changes))});
+                 fmt::format("left out {} of {} pairs, which differed far more than the rest ({})",
+                             strays.size(), experiments_[0].size(), list_of(changes))});
         comparison.seconds_spent = static_cast<double>(spent_ns()) / second;
         return comparison;
     }

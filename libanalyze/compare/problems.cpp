@@ -49,7 +49,7 @@ void add_gaps(const Measurement &side, const char *name, Weight weight, bool is_
             "its functions disagree with its run details, so the details were not used",
             Weight::remark);
     if (is_sampled && quality.cpu_sampled < least_sampled_share)
-        add("unsampled",
+        add("unsampled-cpu",
             fmt::format("only {} of the CPU time was sampled", format_share(quality.cpu_sampled)),
             Weight::bars_pass);
     if (is_sampled && quality.complete_stacks < least_complete_stacks)
@@ -59,7 +59,7 @@ void add_gaps(const Measurement &side, const char *name, Weight weight, bool is_
             Weight::bars_pass);
     if (!side.metric.exact && side.whole.mean() == 0 && is_sampled)
         add("no-data", "it has no samples", Weight::bars_verdict);
-    std::set<std::string> seen;
+    std::set<std::string> seen{"unsampled-cpu"}; // Judged above, where it matters.
     for (const Warning &warning : quality.warnings) {
         const bool is_harmless =
             std::ranges::any_of(harmless_warnings, [&](std::string_view start) {

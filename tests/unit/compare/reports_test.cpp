@@ -155,7 +155,7 @@ TEST_CASE("poor or mismatched data does not pass unless it is accepted") {
     const std::pair<std::string, std::string> cases[] = {
         {"lost-events", plain_report(20'001, "", R"("lost_events": 3)")},
         {"different-clocks", plain_report(20'001, "", R"("clock": "timer")")},
-        {"unsampled", plain_report(20'001, "", R"("cpu_sampled": 0.5)")},
+        {"unsampled-cpu", plain_report(20'001, "", R"("cpu_sampled": 0.5)")},
         {"static-child",
          plain_report(20'001, "", R"("warnings": [{"code": "static-child", "message": "x"}])")},
         {"different-machines", plain_report(20'001, R"("cpu_model": "B")")},
