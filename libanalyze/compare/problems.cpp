@@ -18,8 +18,8 @@ constexpr double least_complete_stacks = 0.8;
 /// The warnings of a recording that leave its costs whole, by the start of their code. Any other
 /// is taken to be a gap.
 constexpr std::string_view harmless_warnings[] = {
-    "api-",           "annotation-",    "region-frames-",    "region-not-",   "perf-refused",
-    "missing-debug-", "changed-debug-", "unreadable-debug-", "changed-source"};
+    "api-",           "annotation-",    "region-frames-",    "region-not-",    "perf-refused",
+    "missing-debug-", "changed-debug-", "unreadable-debug-", "changed-source", "not-archived"};
 
 /// What the base lacks looks like a regression; what the new side lacks can only hide one.
 void add_gaps(const Measurement &side, const char *name, Weight weight, bool is_sampled,
@@ -60,6 +60,10 @@ void add_gaps(const Measurement &side, const char *name, Weight weight, bool is_
     if (!side.metric.exact && side.whole.mean() == 0 && is_sampled)
         add("no-data", "it has no samples", Weight::bars_verdict);
     std::set<std::string> seen{"unsampled-cpu"}; // Judged above, where it matters.
+    if (quality.lost_events > 0)
+        seen.insert("lost-events");
+    if (!side.exit_status)
+        seen.insert("cut-short");
     for (const Warning &warning : quality.warnings) {
         const bool is_harmless =
             std::ranges::any_of(harmless_warnings, [&](std::string_view start) {
