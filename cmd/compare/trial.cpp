@@ -5,6 +5,7 @@
 #include "compare/wording.hpp"
 #include "experiment/load.hpp"
 #include "experiment/system.hpp"
+#include "model/error.hpp"
 #include "progress.hpp"
 #include "query/values.hpp"
 #include "query/wording.hpp"
@@ -13,6 +14,7 @@
 #include <algorithm>
 #include <array>
 #include <fmt/core.h>
+#include <wordexp.h>
 
 namespace prof::compare {
 namespace {
@@ -40,18 +42,28 @@ Arguments options_for_metric(const std::string &metric) {
     return {"--counter", counter};
 }
 
-bool needs_shell(const std::string &command) {
-    return command.find_first_of("|&;<>()$`\\\"'*?[#~!{=\n") != std::string::npos;
+/// None if the command needs a shell for more than its quotes.
+std::optional<Arguments> plain_words(const std::string &command) {
+    wordexp_t expanded;
+    if (command.find_first_of("$`*?[#~!") != std::string::npos ||
+        wordexp(command.c_str(), &expanded, WRDE_NOCMD) != 0)
+        return {};
+    const Arguments words(expanded.we_wordv, expanded.we_wordv + expanded.we_wordc);
+    wordfree(&expanded);
+    if (words.empty() || words[0] == "exec" || words[0].find('=') != std::string::npos)
+        return {};
+    return words;
 }
 
-Arguments split_at_blanks(const std::string &command) {
-    Arguments words;
-    for (size_t start = 0, end = 0;
-         (start = command.find_first_not_of(" \t", end)) != std::string::npos;) {
-        end = command.find_first_of(" \t", start);
-        words.push_back(command.substr(start, end - start));
-    }
-    return words;
+/// A shell has costs of its own, so either both sides pay them or neither does.
+Arguments program_words(const Trial &trial, const std::string &command) {
+    if (plain_words(trial.base) && plain_words(trial.next))
+        return *plain_words(command);
+    for (const std::string &option : trial.collect_options)
+        if (option.starts_with("-F") || option.starts_with("--follow"))
+            throw Error("these commands need a shell, and --follow could leave only that recorded; "
+                        "drop the option or the shell syntax");
+    return {"/bin/sh", "-c", command};
 }
 
 bool touches_shared_file(const Profile &profile, const Table &table, size_t row,
@@ -135,10 +147,7 @@ private:
         append(extra_options);
         append(trial_.collect_options);
         words.emplace_back("--");
-        // A shell has costs of its own, so either both sides pay them or neither does.
-        append(needs_shell(trial_.base) || needs_shell(trial_.next)
-                   ? Arguments{"/bin/sh", "-c", command}
-                   : split_at_blanks(command));
+        append(program_words(trial_, command));
         return {side == 0 ? "base" : "new", command, words, recorder_.new_experiment_path()};
     }
 

@@ -213,6 +213,13 @@ class Running(CompareTest):
             )
             self.assertEqual(report["metric"], "page_faults")
 
+    def test_a_shell_is_never_measured_in_place_of_the_program(self):
+        options = ["--collect=-F off", "--metric", "allocations"]
+        quoted = f"'{work()}' '1000' 0", f"'{work()}' '1100' 0"
+        self.assertEqual(blamed(self.compare("--run", *quoted, *options, status=1)), ["build"])
+        done = self.prof("compare", "--run", quoted[0], quoted[1] + "; true", *options, status=2)
+        self.assertIn("need a shell", done.stderr)
+
     def test_a_region_fails_on_its_tail(self):
         commands = f"{work()} 0 0", f"{work()} 0 60000"
         report = self.compare("--run", *commands, "--region", "frame:p95", status=1)
