@@ -14,7 +14,8 @@ namespace {
 PROF_NEXT(longjmp);
 PROF_NEXT(_longjmp);
 PROF_NEXT(siglongjmp);
-PROF_NEXT(__longjmp_chk);
+// With its own type, which differs only by noreturn, clang would give two classes one symbol.
+PROF_NEXT_AS(next___longjmp_chk, "__longjmp_chk", decltype(::longjmp));
 PROF_NEXT(dlclose);
 
 /// glibc hides it with a rotation and the thread's pointer guard.
