@@ -1,5 +1,6 @@
 #include "experiment/load.hpp"
 #include "model/error.hpp"
+#include "model/wording.hpp"
 #include "options.hpp"
 #include "output.hpp"
 #include "output/escape.hpp"
@@ -10,7 +11,6 @@
 #include "query/filters.hpp"
 #include "query/function_lookup.hpp"
 #include "query/naming.hpp"
-#include "query/wording.hpp"
 #include "views/build_report.hpp"
 
 #include <algorithm>

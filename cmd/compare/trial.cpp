@@ -6,9 +6,9 @@
 #include "experiment/load.hpp"
 #include "experiment/system.hpp"
 #include "model/error.hpp"
+#include "model/wording.hpp"
 #include "progress.hpp"
 #include "query/values.hpp"
-#include "query/wording.hpp"
 #include "views/build_report.hpp"
 
 #include <algorithm>

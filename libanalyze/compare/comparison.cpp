@@ -3,8 +3,8 @@
 #include "compare/attribution.hpp"
 #include "compare/problems.hpp"
 #include "model/error.hpp"
+#include "model/wording.hpp"
 #include "output/escape.hpp"
-#include "query/wording.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "compare/matching.hpp"
 
 #include "model/key_index.hpp"
-#include "query/wording.hpp"
+#include "model/wording.hpp"
 
 #include <algorithm>
 #include <set>

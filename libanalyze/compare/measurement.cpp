@@ -2,8 +2,8 @@
 
 #include "model/error.hpp"
 #include "model/typed_values.hpp"
+#include "model/wording.hpp"
 #include "output/escape.hpp"
-#include "query/wording.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

@@ -112,10 +112,6 @@ std::optional<std::string> real_path(const std::string &path) {
     return resolved;
 }
 
-std::string_view base_name(std::string_view path) {
-    return path.substr(path.rfind('/') + 1);
-}
-
 std::string parent_folder(std::string_view path) {
     const size_t slash = path.rfind('/');
     return slash == std::string_view::npos

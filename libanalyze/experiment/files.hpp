@@ -56,7 +56,6 @@ std::vector<std::string> list_folder(const std::string &path);
 /// Without symbolic links; none if it does not exist.
 std::optional<std::string> real_path(const std::string &path);
 
-std::string_view base_name(std::string_view path);
 /// `.` for a path without a slash.
 std::string parent_folder(std::string_view path);
 

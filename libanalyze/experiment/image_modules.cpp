@@ -2,6 +2,7 @@
 
 #include "experiment/files.hpp"
 #include "experiment/records.hpp"
+#include "model/wording.hpp"
 
 #include <fmt/core.h>
 

@@ -4,6 +4,7 @@
 #include "experiment/files.hpp"
 #include "experiment/records.hpp"
 #include "experiment/samples.hpp"
+#include "model/wording.hpp"
 
 #include <sys/wait.h>
 #include <unordered_map>
@@ -120,7 +121,7 @@ private:
             const Process &process = profile_.processes[accounts.process];
             accounts.threads.push_back(
                 {profile_.threads.add({accounts.process, number == 0 ? process.pid : 0,
-                                       std::string(base_name(process.program)), process.start})});
+                                       base_name(process.program), process.start})});
         }
         return accounts.threads[number];
     }

@@ -4,6 +4,7 @@
 #include "experiment/folder.hpp"
 #include "experiment/launcher_records.hpp"
 #include "experiment/packing.hpp"
+#include "model/wording.hpp"
 
 #include <algorithm>
 #include <unistd.h>
@@ -116,7 +117,7 @@ const StoredSource *SymbolStore::source(const std::string &path) const {
 }
 
 std::string SymbolStore::path_of_copy(const std::string &name) const {
-    return name.empty() ? name : folder_ + "/" + std::string(base_name(name));
+    return name.empty() ? name : folder_ + "/" + base_name(name);
 }
 
 ResolvedAddress SymbolStore::decode_answer(uint64_t address, std::string_view bytes) const {

@@ -3,6 +3,7 @@
 #include "experiment/files.hpp"
 #include "experiment/records.hpp"
 #include "model/typed_values.hpp"
+#include "model/wording.hpp"
 
 #include <fmt/core.h>
 #include <sys/wait.h>
@@ -14,17 +15,6 @@ namespace {
 using format::Obstacle;
 
 constexpr size_t most_messages_of_a_code = 5;
-
-/// `a, b, c and 4 more`
-std::string list_of_programs(const std::set<std::string_view> &names) {
-    constexpr size_t most_named = 3;
-    std::string list;
-    size_t count = 0;
-    for (const std::string_view name : names)
-        if (count++ < most_named)
-            list.append(list.empty() ? "" : ", ").append(name);
-    return count > most_named ? fmt::format("{} and {} more", list, count - most_named) : list;
-}
 
 Warning obstacle_warning(Obstacle obstacle, const std::string &programs) {
     const auto because = [&](const char *code, const char *reason) {
@@ -79,7 +69,7 @@ void WarningList::add_all(const std::vector<Warning> &warnings) {
 }
 
 void WarningList::add_unentered_programs(const Recording &recording, const Survey &survey) {
-    std::map<Obstacle, std::set<std::string_view>> programs;
+    std::map<Obstacle, std::set<std::string>> programs;
     const bool follows_all = recording.header.settings.follow == format::Follow::all;
     for (const Stage &stage : survey.lineage.stages) {
         const Life &life = survey.lineage.lives[stage.life];
@@ -94,7 +84,7 @@ void WarningList::add_unentered_programs(const Recording &recording, const Surve
             programs[stage.obstacle].insert(base_name(stage.program));
     }
     for (const auto &[obstacle, names] : programs)
-        add(obstacle_warning(obstacle, list_of_programs(names)));
+        add(obstacle_warning(obstacle, list_of({names.begin(), names.end()}, 3)));
 }
 
 void WarningList::add_launch(const Recording &recording, const Survey &survey) {

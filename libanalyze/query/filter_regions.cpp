@@ -1,8 +1,8 @@
 // --region NAME and --region NAME#N
 #include "model/error.hpp"
+#include "model/wording.hpp"
 #include "query/filter_steps.hpp"
 #include "query/regions.hpp"
-#include "query/wording.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

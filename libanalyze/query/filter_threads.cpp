@@ -1,7 +1,7 @@
 // --thread and --process
 #include "model/error.hpp"
+#include "model/wording.hpp"
 #include "query/filter_steps.hpp"
-#include "query/wording.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

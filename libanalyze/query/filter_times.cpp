@@ -1,8 +1,8 @@
 // --time and --mark
 #include "model/error.hpp"
+#include "model/wording.hpp"
 #include "query/filter_steps.hpp"
 #include "query/phases.hpp"
-#include "query/wording.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
+#include "model/wording.hpp"
 #include "query/filter_steps.hpp"
 #include "query/values.hpp"
-#include "query/wording.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

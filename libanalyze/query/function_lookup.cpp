@@ -1,7 +1,7 @@
 #include "query/function_lookup.hpp"
 
 #include "model/error.hpp"
-#include "query/wording.hpp"
+#include "model/wording.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,7 +1,7 @@
 #include "query/regions.hpp"
 
 #include "model/error.hpp"
-#include "query/wording.hpp"
+#include "model/wording.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -2,8 +2,8 @@
 
 #include "model/error.hpp"
 #include "model/typed_values.hpp"
+#include "model/wording.hpp"
 #include "output/report_formats.hpp"
-#include "query/wording.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,5 +1,5 @@
 #include "model/error.hpp"
-#include "query/wording.hpp"
+#include "model/wording.hpp"
 #include "symbols/names.hpp"
 #include "views/catalog.hpp"
 #include "views/instructions.hpp"

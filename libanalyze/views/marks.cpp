@@ -1,6 +1,6 @@
+#include "model/wording.hpp"
 #include "query/phases.hpp"
 #include "query/resources.hpp"
-#include "query/wording.hpp"
 #include "views/catalog.hpp"
 #include "views/over_time.hpp"
 

@@ -1,12 +1,12 @@
 #include "views/preamble.hpp"
 
 #include "model/typed_values.hpp"
+#include "model/wording.hpp"
 #include "output/escape.hpp"
 #include "output/headline.hpp"
 #include "output/quantity.hpp"
 #include "output/text_width.hpp"
 #include "query/resources.hpp"
-#include "query/wording.hpp"
 #include "views/rows.hpp"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 #include "model/typed_values.hpp"
-#include "query/wording.hpp"
+#include "model/wording.hpp"
 #include "views/catalog.hpp"
 #include "views/rows.hpp"
 

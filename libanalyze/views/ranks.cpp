@@ -1,4 +1,4 @@
-#include "query/wording.hpp"
+#include "model/wording.hpp"
 #include "views/catalog.hpp"
 #include "views/rows.hpp"
 

@@ -1,5 +1,5 @@
 #include "query/regions.hpp"
-#include "query/wording.hpp"
+#include "model/wording.hpp"
 #include "views/catalog.hpp"
 #include "views/rows.hpp"
 

@@ -1,10 +1,10 @@
 // Valgrind's Callgrind format, for KCachegrind and callgrind_annotate: costs by line and by call.
+#include "model/key_index.hpp"
 #include "output/escape.hpp"
 #include "output/exports/common.hpp"
 #include "output/exports/depth_first.hpp"
 #include "output/exports/writers.hpp"
 #include "output/quantity.hpp"
-#include "query/pair_index.hpp"
 #include "query/values.hpp"
 
 #include <algorithm>
@@ -97,7 +97,7 @@ private:
 
     const Profile &profile_;
     IdVector<Function, FunctionId> namesake_;
-    PairIndex places_, function_pairs_, line_numbers_;
+    KeyIndex places_, function_pairs_, line_numbers_;
 };
 
 /// Gives `(7) name` the first time and `(7)` from then on.

@@ -1,8 +1,8 @@
 #include "output/exports/common.hpp"
 
+#include "model/wording.hpp"
 #include "output/headline.hpp"
 #include "query/quality.hpp"
-#include "query/wording.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,9 +1,9 @@
 // `root;child;leaf VALUE`, the input of flamegraph.pl and of many other tools.
+#include "model/key_index.hpp"
 #include "output/escape.hpp"
 #include "output/exports/depth_first.hpp"
 #include "output/exports/writers.hpp"
 #include "query/call_tree.hpp"
-#include "query/pair_index.hpp"
 
 #include <algorithm>
 #include <unordered_map>
@@ -41,7 +41,7 @@ void write_folded(const Profile &profile, MetricId metric, std::ostream &out) {
     const CallTree tree = build_call_tree(profile);
     IdVector<NamedPath> paths;
     IdVector<CallNode, Id<NamedPath>> path_of(tree.nodes.size());
-    PairIndex path_numbers;
+    KeyIndex path_numbers;
     for (const CallNodeId id : tree.nodes.ids()) {
         const CallNode &node = tree.nodes[id];
         const Id<NamedPath> parent = node.parent ? path_of[node.parent] : Id<NamedPath>{};

@@ -1,9 +1,9 @@
 // pprof's gzipped protocol buffer, with every metric, and with labels for threads and contexts.
+#include "model/key_index.hpp"
 #include "output/escape.hpp"
 #include "output/exports/common.hpp"
 #include "output/exports/gzip_writer.hpp"
 #include "output/exports/writers.hpp"
-#include "query/pair_index.hpp"
 #include "query/resources.hpp"
 
 #include <algorithm>
@@ -127,7 +127,7 @@ private:
     }
 
     void add_samples() {
-        PairIndex numbers;
+        KeyIndex numbers;
         std::vector<std::pair<StackId, ContextId>> keys;
         ValueGrid values(profile_.metrics, 0);
         for (const Table &table : profile_.tables) {
@@ -253,7 +253,7 @@ private:
     std::string pending_;
     std::unordered_map<std::string, int64_t> string_indices_;
     std::vector<const std::string *> strings_;
-    PairIndex function_numbers_;
+    KeyIndex function_numbers_;
     std::vector<SourceLine> functions_;
 };
 

@@ -1,9 +1,9 @@
 #include "output/html/condensed.hpp"
 
+#include "model/key_index.hpp"
 #include "output/exports/common.hpp"
 #include "output/exports/depth_first.hpp"
 #include "query/call_tree.hpp"
-#include "query/pair_index.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -121,7 +121,7 @@ private:
     /// Gives up as soon as there are too many, so that a resolution that fails costs little.
     bool fill_cells(size_t room) {
         result_.tables.clear();
-        std::vector<PairIndex> numbers;
+        std::vector<KeyIndex> numbers;
         for (const Table &table : profile_.tables) {
             const size_t index = cells_for(table);
             numbers.resize(result_.tables.size());
@@ -160,7 +160,7 @@ private:
         return result_.tables.size() - 1;
     }
 
-    uint32_t find_cell(const Table &table, size_t row, Cells &cells, PairIndex &numbers) const {
+    uint32_t find_cell(const Table &table, size_t row, Cells &cells, KeyIndex &numbers) const {
         const uint32_t node = coarse_.node_of[tree_.node_of_stack[table.stacks[row]]];
         const uint32_t lane = result_.lane_of[profile_.contexts[table.contexts[row]].thread].index;
         const int64_t time = table.times.empty() ? 0 : table.times[row];

@@ -1,5 +1,6 @@
 #include "output/html/report_data.hpp"
 
+#include "model/wording.hpp"
 #include "output/escape.hpp"
 #include "output/exports/common.hpp"
 #include "output/headline.hpp"
@@ -7,7 +8,6 @@
 #include "output/quantity.hpp"
 #include "query/costs.hpp"
 #include "query/resources.hpp"
-#include "query/wording.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

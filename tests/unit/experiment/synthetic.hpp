@@ -5,6 +5,7 @@
 #include "experiment/folder.hpp"
 #include "experiment/launcher_records.hpp"
 #include "model/typed_values.hpp"
+#include "model/wording.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
+#include "model/wording.hpp"
 #include "output/escape.hpp"
 #include "output/quantity.hpp"
 #include "output/text_width.hpp"
-#include "query/wording.hpp"
 
 #include <doctest/doctest.h>
 
