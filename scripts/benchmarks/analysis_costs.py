@@ -30,8 +30,8 @@ def compiler(bench: Bench) -> None:
     bench.target("g++, size / perf", size["prof"] / size["perf"], 1 / 50)
     bench.target("g++, function table / perf", table["prof"] / table["perf"], 1 / 10)
     bench.target("g++, function table / gprofng", table["prof"] / table["gprofng"], 1)
-    for tool, variables in (("prof", {}), ("prof, no cache", {"PROF_CACHE": "off"})):
-        launcher, run = finalizing_seconds(bench, target, **variables)
+    for tool, cache in (("prof", str(bench.folder / "cache")), ("prof, no cache", "off")):
+        launcher, run = finalizing_seconds(bench, target, PROF_CACHE=cache)
         share = bench.note("g++, finalizing", tool, "% of the run", 100 * launcher / run)
         bench.target(f"g++, finalizing, % ({tool})", share, 3)
 

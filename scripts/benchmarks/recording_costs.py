@@ -75,8 +75,13 @@ def unwinding(bench: Bench) -> None:
     program = BUILD / "tests/bench_unwind"
     runs = [json.loads(bench.run([program]).output)[-1] for _ in range(bench.rounds)]
     cost = {
-        tool: bench.note("warm walk of 64 frames", tool, "ns/frame", *(run[key]["ns_per_frame"] for run in runs))
-        for tool, key in (("prof, with the depot", "unwind_and_depot"), ("unw_backtrace", "unw_backtrace"))
+        tool: bench.note(
+            "warm walk of 64 frames", tool, "ns/frame", *(run[key]["ns_per_frame"] for run in runs)
+        )
+        for tool, key in (
+            ("prof, with the depot", "unwind_and_depot"),
+            ("unw_backtrace", "unw_backtrace"),
+        )
     }
     bench.target("unwind and depot, ns a frame", cost["prof, with the depot"], 5)
     bench.target(

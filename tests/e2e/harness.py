@@ -63,7 +63,8 @@ def run(command, *, cwd=None, env=None, status=0, timeout=120, as_root=False, **
     )
     if status is not None and done.returncode != status:
         raise AssertionError(
-            f"{command} gave status {done.returncode}, not {status}:\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}"
+            f"{command} gave status {done.returncode}, not {status}:\n"
+            f"{done.stdout[-2000:]}\n{done.stderr[-2000:]}"
         )
     return done
 
@@ -122,7 +123,7 @@ class ProfTest(unittest.TestCase):
         return json.loads(self.prof("display", experiment, "--json", *arguments).stdout)
 
     def need(self, *extras):
-        """Skips unless these programs or absolute paths exist. `scripts/test --all` fails instead."""
+        """Skips unless these programs or absolute paths exist; fails under `scripts/test --all`."""
         for extra in map(str, extras):
             if not (os.path.exists(extra) if extra.startswith("/") else shutil.which(extra)):
                 if os.environ.get("PROF_TEST_ALL"):
