@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 
-from harness import BUILD, PROF, ROOT, ProfTest, build, main, run
+from harness import BUILD, PROF, ROOT, SCRATCH, TESTS, ProfTest, build, main, run
 
 COMMANDS = ("collect", "display", "compare")
 PAGES = sorted((ROOT / "man").glob("*.md"))
@@ -13,6 +13,8 @@ OPTION = r"(?<![\w-])--?[A-Za-z][\w-]*"
 # The programs that examples name. Other tests profile the real make, node, java and python3.
 OLD_PROGRAMS = ("app", "server", "bench", "json_roundtrip", "build/bench", "old/app", "old/gate")
 STAND_INS = ("path/make", "path/node", "path/java", "path/python3", "path/A", "path/B")
+# A copy, because an ordinary user may have no way into the checkout to show its lines.
+APP_SOURCE = shutil.copy(TESTS / "programs/manual_app.c", SCRATCH)
 NEW_PROGRAMS = ("new/app", "new/gate", "base/build/bench")
 
 
@@ -47,7 +49,7 @@ class Examples(ProfTest):
         for names, work in ((OLD_PROGRAMS + STAND_INS, 1), (NEW_PROGRAMS, 3)):
             for name in names:
                 (self.work / name).parent.mkdir(parents=True, exist_ok=True)
-                (self.work / name).symlink_to(build("programs/manual_app.c", f"-DWORK={work}"))
+                (self.work / name).symlink_to(build(APP_SOURCE, f"-DWORK={work}"))
         run(["mkdir", "out"], cwd=self.work)
         self.prof("collect", "-o", "new.exp", "--heap", "--wall", "./app")
         self.prof("display", "new.exp", "--json", "-o", "base.json")

@@ -1,6 +1,6 @@
 /* The ./app of the manual's examples, with one culprit for each task of the guide. -DWORK=3 is the
  * revision that got slower. */
-#include "../stress/burn.h"
+#include "burn.h"
 #include <prof/collector.h>
 
 #ifndef WORK

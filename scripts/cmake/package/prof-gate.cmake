@@ -10,11 +10,10 @@ function(_prof_resolve_program command)
     endif()
 endfunction()
 
-# With exec, the program is the process that prof started, and is recorded whatever --follow says.
 function(_prof_shell_line result words)
     string(REPLACE "'" "'\\''" words "${words}")
     list(JOIN words "' '" line)
-    set(${result} "exec '${line}'" PARENT_SCOPE)
+    set(${result} "'${line}'" PARENT_SCOPE)
 endfunction()
 
 function(prof_add_gate)
