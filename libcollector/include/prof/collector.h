@@ -104,6 +104,7 @@ PROF_INLINE_ size_t prof_find_(void) {
 #ifndef PROF_FUNCTION_
 #define PROF_FUNCTION_ PROF_INLINE_
 #endif
+/* NOLINTBEGIN(misc-definitions-in-headers) */
 
 /* Stops and restarts recording in the whole process. A flag, not a count. */
 PROF_FUNCTION_ void prof_pause(void) {
@@ -156,6 +157,7 @@ PROF_FUNCTION_ void prof_function_load(const char *name, const char *source, con
 PROF_FUNCTION_ void prof_function_unload(const void *address) {
     PROF_CALL_(function_unload(address));
 }
+/* NOLINTEND(misc-definitions-in-headers) */
 
 #ifdef __cplusplus
 }
