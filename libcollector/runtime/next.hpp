@@ -41,8 +41,10 @@ private:
 } // namespace prof::collector
 
 /// Defines `variable`, callable like the function `name` of the type that follows.
+/// Without `used`, clang splits the variable into its members and drops the name.
 #define PROF_NEXT_AS(variable, name, ...)                                                          \
-    __attribute__((section("prof_next"))) constinit static ::prof::collector::Next<__VA_ARGS__>    \
+    __attribute__((used,                                                                           \
+                   section("prof_next"))) constinit static ::prof::collector::Next<__VA_ARGS__>    \
     variable(name)
 
 /// Defines `next_NAME`, callable like the function `NAME`.
