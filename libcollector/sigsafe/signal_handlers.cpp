@@ -77,7 +77,8 @@ void act_for_program(ThreadState *thread, siginfo_t *info, ucontext_t *context) 
 
 } // namespace
 
-ProgramAction program_actions[NSIG];
+// An initializer that ran at load time would come after the collector has started.
+constinit ProgramAction program_actions[NSIG]{};
 std::atomic<bool> has_go_runtime;
 
 void on_sampling_signal(int, siginfo_t *info, void *raw_context) {
