@@ -15,8 +15,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-TESTS = Path(__file__).resolve().parent.parent
-ROOT = TESTS.parent
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PROF_BUILD", ROOT / "build")).resolve()
 NOBODY = 65534
 SKIPPED_STATUS = 77
@@ -26,7 +25,8 @@ SCRATCH = Path(tempfile.mkdtemp(prefix="prof-test-"))
 SCRATCH.chmod(0o755)
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 
-# A copy, because an ordinary user may have no way into root's build folder.
+# Copies, because an ordinary user may have no way into root's checkout.
+TESTS = Path(shutil.copytree(ROOT / "tests", SCRATCH / "tests"))
 for part in ("bin", "lib"):
     shutil.copytree(BUILD / part, SCRATCH / "prefix" / part)
 PROF = SCRATCH / "prefix/bin/prof"
@@ -69,11 +69,20 @@ def run(command, *, cwd=None, env=None, status=0, timeout=120, as_root=False, **
     return done
 
 
+def need(*extras):
+    """Skips unless these programs or absolute paths exist; fails under `scripts/test --all`."""
+    for extra in map(str, extras):
+        if not (os.path.exists(extra) if extra.startswith("/") else shutil.which(extra)):
+            assert not os.environ.get("PROF_TEST_ALL"), f"{extra} is missing"
+            raise unittest.SkipTest(f"{extra} is missing; scripts/test --all installs it")
+
+
 @functools.cache
 def build(source, *flags, compiler=None, name=None):
     """Compiles a file under tests/ with `-O2 -g`, once for each set of arguments."""
     path = TESTS / source
     compiler = compiler or {".cpp": "g++", ".f90": "gfortran"}.get(path.suffix, "gcc")
+    need(compiler)
     key = hashlib.sha256(repr((source, flags, compiler)).encode()).hexdigest()[:8]
     program = SCRATCH / key / (name or path.stem)
     program.parent.mkdir(exist_ok=True)
@@ -122,13 +131,7 @@ class ProfTest(unittest.TestCase):
     def report(self, *arguments, experiment="exp"):
         return json.loads(self.prof("display", experiment, "--json", *arguments).stdout)
 
-    def need(self, *extras):
-        """Skips unless these programs or absolute paths exist; fails under `scripts/test --all`."""
-        for extra in map(str, extras):
-            if not (os.path.exists(extra) if extra.startswith("/") else shutil.which(extra)):
-                if os.environ.get("PROF_TEST_ALL"):
-                    self.fail(f"{extra} is missing")
-                self.skipTest(f"{extra} is missing; scripts/test --all installs it")
+    need = staticmethod(need)
 
     def assert_near(self, got, truth, tolerance):
         self.assertLessEqual(
@@ -140,4 +143,5 @@ def main():
     result = unittest.main(exit=False, verbosity=2).result
     if not result.wasSuccessful() or result.testsRun == 0:
         sys.exit(1)
-    sys.exit(SKIPPED_STATUS if len(result.skipped) >= result.testsRun else 0)
+    whole_skips = [test for test, _ in result.skipped if isinstance(test, ProfTest)]
+    sys.exit(SKIPPED_STATUS if len(whole_skips) >= result.testsRun else 0)

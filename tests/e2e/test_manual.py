@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 
-from harness import BUILD, PROF, ROOT, SCRATCH, TESTS, ProfTest, build, main, run
+from harness import BUILD, PROF, ROOT, TESTS, ProfTest, build, main, run
 
 COMMANDS = ("collect", "display", "compare")
 PAGES = sorted((ROOT / "man").glob("*.md"))
@@ -14,7 +14,7 @@ OPTION = r"(?<![\w-])--?[A-Za-z][\w-]*"
 OLD_PROGRAMS = ("app", "server", "bench", "json_roundtrip", "build/bench", "old/app", "old/gate")
 STAND_INS = ("path/make", "path/node", "path/java", "path/python3", "path/A", "path/B")
 # A copy, because an ordinary user may have no way into the checkout to show its lines.
-APP_SOURCE = shutil.copy(TESTS / "programs/manual_app.c", SCRATCH)
+APP_SOURCE = str(TESTS / "programs/manual_app.c")
 NEW_PROGRAMS = ("new/app", "new/gate", "base/build/bench")
 
 
