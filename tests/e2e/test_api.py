@@ -32,6 +32,7 @@ class Header(ApiTest):
         standards = {"gcc": ("c89", "c17"), "g++": ("c++98", "c++20")}
         standards |= {"clang": standards["gcc"], "clang++": standards["g++"]}
         for compiler, names in standards.items():
+            self.need(compiler)
             language = ("-x", "c++", "-Wold-style-cast") if "++" in compiler else ()
             for standard in names:
                 command = [compiler, f"-std={standard}", *language, *STRICT, f"-I{INCLUDE}"]
