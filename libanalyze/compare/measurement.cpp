@@ -175,6 +175,14 @@ private:
         }
     }
 
+    /// Ticks only divide up a run's system time, so a cost that has most of it varies the less.
+    /// That does not hold for short threads, so it is trusted only where runs can show otherwise.
+    double free_system_ns(const Json &values) const {
+        const double system = number_at(values, "cpu_system");
+        const double all = number_at(member(report_, "totals"), "cpu_system");
+        return result.runs >= 3 && all > 0 ? system * std::max(0.2, 1 - system / all) : system;
+    }
+
     /// Samples fall at random, so the variance of their count is the count.
     Series mean_series(const Json &values) const {
         const std::string &name = result.metric.name;
@@ -182,7 +190,7 @@ private:
         double variance = sum * sample_worth_;
         if (name == "cpu" || name == "wall")
             variance = number_at(values, "cpu") * cpu_sample_ns_ +
-                       number_at(values, "cpu_system") * std::max(0.0, tick_ns - cpu_sample_ns_);
+                       free_system_ns(values) * std::max(0.0, tick_ns - cpu_sample_ns_);
         return {{sum / runs}, variance / (runs * runs), sample_worth_ / runs};
     }
 

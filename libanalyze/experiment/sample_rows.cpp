@@ -43,15 +43,18 @@ private:
         if (sample.thread != thread_)
             end_thread();
         context_ = image_.context(thread_ = sample.thread, labels_ = sample.labels);
-        scale_ = image_.accounts.thread(thread_).scale;
+        const ThreadAccount &account = image_.accounts.thread(thread_);
+        scale_ = account.scale;
+        system_scale_ = account.scale * account.system_scale;
     }
 
     void add(const format::SampleRecord &sample) {
         if (!context_ || sample.thread != thread_ || sample.labels != labels_)
             switch_context(sample);
         // Each weight is rounded alone, so that the sums are the same with and without times.
-        const CpuValues values{scaled(sample.cpu_ns, scale_),
-                               scaled(std::min(sample.system_ns, sample.cpu_ns), scale_), 1};
+        const uint32_t system_ns = std::min(sample.system_ns, sample.cpu_ns);
+        const int64_t system = scaled(system_ns, system_scale_);
+        const CpuValues values{scaled(sample.cpu_ns - system_ns, scale_) + system, system, 1};
         Sum *sum = sample.stack < sums_.size() ? &sums_[sample.stack] : nullptr;
         if (sum != nullptr && !sum->context) {
             *sum = {context_, values};
@@ -86,7 +89,7 @@ private:
     std::vector<uint32_t> used_ids_;
     ContextId context_;
     uint32_t thread_ = 0, labels_ = 0;
-    double scale_ = 1;
+    double scale_ = 1, system_scale_ = 1;
 };
 
 } // namespace

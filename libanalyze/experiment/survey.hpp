@@ -16,7 +16,8 @@ struct ThreadAccount {
     int64_t sampled_ns = 0, sampled_system_ns = 0;
     int64_t first_sample = 0, last_sample = 0;
     // From `reconcile_cpu`.
-    double scale = 1; ///< For the weight of each sample. At most 1.
+    double scale = 1;        ///< For the weight of each sample. At most 1.
+    double system_scale = 1; ///< For its system time, as well.
     int64_t unsampled_ns = 0;
 };
 

@@ -46,6 +46,21 @@ TEST_CASE_FIXTURE(Accounts, "a long thread is held to its own clock") {
     CHECK(result(200 * msec) == Sums{{"m+0x1", 100}, {"m+0x2", 70}, {"<unsampled>", 30}});
 }
 
+TEST_CASE_FIXTURE(Accounts, "system ticks make up for chance, but not for a larger gap") {
+    image({});
+    thread(1, 220 * msec, 100);
+    thread(2, 400 * msec, 100);
+    launcher.stack(3, {format::make_frame(1, 3)});
+    launcher.stack(4, {format::make_frame(1, 4)});
+    constexpr uint32_t tick = 4 * msec;
+    for (uint32_t id = 1; id <= 2; id++)
+        for (unsigned i = 0; i < 25; i++)
+            launcher.add(format::SampleRecord{{}, origin + i, id, id + 2, tick, tick});
+    CHECK(
+        result(620 * msec) ==
+        Sums{{"m+0x1", 100}, {"m+0x3", 120}, {"m+0x2", 100}, {"m+0x4", 150}, {"<unsampled>", 150}});
+}
+
 TEST_CASE_FIXTURE(Accounts, "short threads are pooled, so a lucky one stands for an unlucky one") {
     image({});
     for (uint32_t id = 1; id <= 4; id++)
