@@ -7,6 +7,7 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
+import accuracy
 import analysis_costs
 import recording_costs
 from measuring import Bench
@@ -14,6 +15,7 @@ from measuring import Bench
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
+        accuracy.accuracy,
         recording_costs.sampling,
         recording_costs.unwinding,
         recording_costs.processes,

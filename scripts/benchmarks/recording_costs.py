@@ -149,6 +149,10 @@ def heap(bench: Bench) -> None:
     commands = {"alone": [program], "prof": prof("--heap", program), "heaptrack": heaptrack}
     added_time(bench, "4 M allocations", commands, 1 / 4)
 
+    threaded = bench.compile("bench/heap_threads.c", "-pthread")
+    tools = {f"{count} threads": cpu_ms(bench, prof("--heap", threaded, count)) for count in (1, 2)}
+    bench.in_turns("heap_threads", "ms", tools)
+
 
 def memory(bench: Bench) -> None:
     """Set LONG_RUN_SECONDS=600 for the ten-minute figure."""

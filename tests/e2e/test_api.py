@@ -154,7 +154,7 @@ class OtherLanguages(ApiTest):
         counts = {r["name"]: r["count"] for r in report["regions"] if r.get("count")}
         self.assertEqual(counts, {"time step": 3})
         notes = {
-            frame["number"]: frame["annotations"] for frame in report["frames"] if "number" in frame
+            frame["number"]: frame["annotations"] for frame in report["frames"] if frame["number"]
         }
         self.assertEqual(notes, {step: [f"step {step}"] for step in (1, 2, 3)})
         self.assertEqual([c for c in warning_codes(report) if c.startswith("api-")], [])

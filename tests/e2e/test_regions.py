@@ -19,7 +19,7 @@ class Regions(ProfTest):
         return {r["name"]: r["count"] for r in regions if r.get("count")}, done.stdout
 
     def frames(self, name):
-        return [frame for frame in self.report("--frames", name)["frames"] if "number" in frame]
+        return [frame for frame in self.report("--frames", name)["frames"] if frame["number"]]
 
     def calls_in(self, region):
         return calls_of(self.report("--functions", "--region", region))

@@ -1,0 +1,73 @@
+"""Real programs: whole stacks, totals against the kernel's, and hot functions against perf's."""
+
+import json
+import re
+from collections import Counter
+from typing import Any
+
+from measuring import PROF, ROOT, Bench, Command, prof
+
+QUERY = """with recursive n(i) as (select 1 union all select i + 1 from n where i < 3000000)
+           select count(distinct i * 7919 % 1000003) from n"""
+SCRIPT = "import json\nfor i in range(600000): json.loads(json.dumps([i, {'k': str(i)}]))"
+HOT_FUNCTIONS = 10
+NON_PIE_BASE = 0x400000
+
+Report = dict[str, Any]
+
+
+def user_shares(report: Report) -> dict[tuple[str, str], float]:
+    costs: Counter[tuple[str, str]] = Counter()
+    for row in report["functions"]:
+        user = row["self"].get("cpu", 0) - row["self"].get("cpu_system", 0)
+        if row["module"] and user > 0:
+            costs[row["module"], row["mangled_name"]] += user
+    return {key: 100 * cost / costs.total() for key, cost in costs.items()}
+
+
+def perf_shares(bench: Bench, command: Command, report: Report) -> dict[tuple[str, str], float]:
+    """In stripped code perf has only file offsets, which go to the nearest start that prof saw."""
+    starts: dict[str, list[tuple[int, str]]] = {}
+    for row in report["functions"]:
+        if found := re.search(r"\+0x([0-9a-f]+)$", row["name"]):
+            starts.setdefault(row["module"], []).append((int(found[1], 16), row["mangled_name"]))
+    record = ["perf", "record", "-q", "-N", "-e", "task-clock:u", "-F", "1000"]
+    bench.record([*record, "--call-graph", "dwarf", "-o", "out/perf.data", *command])
+    options = ["--no-children", "--no-inline", "--no-demangle", "-g", "none", "--sort", "dso,sym"]
+    table = bench.run(["perf", "report", "--stdio", "-i", "out/perf.data", *options]).output
+    shares: dict[tuple[str, str], float] = {}
+    for share, module, symbol in re.findall(r"([\d.]+)%\s+(\S+)\s+\[\.\] (\S+)", table):
+        if symbol.startswith("0x") and module in starts:
+            base = NON_PIE_BASE if min(starts[module])[0] >= NON_PIE_BASE else 0
+            earlier = [start for start in starts[module] if start[0] <= int(symbol, 16) + base]
+            symbol = max(earlier)[1] if earlier else symbol
+        key = (module, re.split(r"[.@](?!.*\+0x)", symbol)[0])
+        shares[key] = shares.get(key, 0) + float(share)
+    return shares
+
+
+def accuracy(bench: Bench) -> None:
+    measure = bench.compile("programs/kernel_total.c")
+    programs: dict[str, Command] = {
+        "json_roundtrip": [bench.compile("workloads/json_roundtrip.cpp")],
+        "g++": ["g++", "-O2", "-c", ROOT / "tests/workloads/compile_me.cpp"],
+        "sqlite3": ["sqlite3", ":memory:", QUERY],
+        "python3": ["/usr/bin/python3", "-c", SCRIPT],
+        "xz": ["sh", "-c", "cat /bin/bash /usr/bin/perf | xz >/dev/null"],
+    }
+    for name, command in programs.items():
+        for clock in ("timer", "perf"):
+            kernel_ns = int(
+                bench.record(prof("--clock", clock, measure, *command)).output.split()[-1]
+            )
+            shown = bench.run([PROF, "display", "out/exp", "--json", "--no-inlines"]).output
+            report = json.loads(shown)
+            broken = 100 * (1 - report["quality"]["complete_stacks"])
+            bench.target(f"{name}, {clock} clock: broken stacks, %", broken, 0.5)
+            error = 100 * abs(report["totals"]["cpu"] / kernel_ns - 1)
+            bench.target(f"{name}, {clock} clock: error in the total, %", error, 2)
+        ours, theirs = user_shares(report), perf_shares(bench, command, report)
+        # The two pick different aliases for libc's functions, so those cannot be matched.
+        hot = [key for key in sorted(ours, key=ours.__getitem__) if key[0] != "libc.so.6"]
+        gaps = [abs(ours[key] - theirs.get(key, 0)) for key in hot[-HOT_FUNCTIONS:]]
+        bench.note(f"{name}, hot functions against perf's", "prof", "points", *gaps)
