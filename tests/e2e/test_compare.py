@@ -9,6 +9,7 @@ import time
 from harness import (
     PROF,
     ROOT,
+    SCRATCH,
     ProfTest,
     build,
     clocks,
@@ -146,7 +147,7 @@ class Recordings(CompareTest):
             "| **slower** | build | self | 1,000 | 1,100 |", (self.work / "out.md").read_text()
         )
         annotations = self.prof(
-            *arguments, "--format", "github", env={"GITHUB_WORKSPACE": str(ROOT)}, status=1
+            *arguments, "--format", "github", env={"GITHUB_WORKSPACE": str(SCRATCH)}, status=1
         )
         self.assertIn("::error file=tests/programs/compare_work.c,line=16,", annotations.stdout)
 

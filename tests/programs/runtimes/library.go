@@ -11,12 +11,12 @@ import (
 func Collect() C.int {
 	var rounds int32
 	go func() {
-		for atomic.LoadInt32(&rounds) < 20 {
+		for atomic.LoadInt32(&rounds) < 200 {
 			runtime.GC()
 			atomic.AddInt32(&rounds, 1)
 		}
 	}()
-	for atomic.LoadInt32(&rounds) < 20 {
+	for atomic.LoadInt32(&rounds) < 200 {
 	}
 	return C.int(rounds)
 }
