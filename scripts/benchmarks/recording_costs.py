@@ -8,8 +8,8 @@ from functools import partial
 
 from measuring import BUILD, PROF, ROOT, Bench, Command, gprofng, perf, prof
 
-SPIN_SECONDS = 2
-FEWEST_SAMPLES = 100
+SPIN_SECONDS = 0.4  # Many short turns, since the machine's own interruptions come in bursts.
+FEWEST_SAMPLES = 50
 
 
 def sampling(bench: Bench) -> None:
@@ -50,7 +50,7 @@ def sampling(bench: Bench) -> None:
         "gprofng": with_gprofng,
         "gperftools": with_gperftools,
     }
-    cost = bench.in_turns("deep_spin, time taken from the loop", "us/s", tools)
+    cost = bench.in_turns("deep_spin, time taken from the loop", "us/s", tools, repeat=5)
     added = {tool: cost[tool] - cost["alone"] for tool in samples}
     bench.target("sampling at 1 kHz / floor", added["prof"] / added["floor"], 1.15)
 
@@ -64,7 +64,7 @@ def sampling(bench: Bench) -> None:
     for peer in {"gprofng", "gperftools"} & each.keys():
         bench.target(f"one sample at 250 Hz / {peer}", each["prof timer"] / each[peer], 1)
 
-    runs = [bench.record(prof(*target), LD_PRELOAD=str(timer)) for _ in range(bench.rounds)]
+    runs = [bench.record(prof(spin), LD_PRELOAD=str(timer)) for _ in range(bench.rounds)]
     for figure in ("median", "mean"):
         values = (run.number_after(f"handler_{figure}_ns") / 1000 for run in runs)
         us = bench.note(f"inside the handler, {figure}", "prof", "us", *values)
@@ -95,7 +95,7 @@ def cpu_ms(bench: Bench, command: Command, **variables: str) -> Callable[[], flo
 
 def processes(bench: Bench) -> None:
     floor = bench.compile("bench/floor.c", "-shared", "-fPIC")
-    script = ("sh", ROOT / "tests/workloads/processes.sh")
+    script = ("/bin/sh", ROOT / "tests/workloads/processes.sh")
     tools = {
         "alone": cpu_ms(bench, script),
         "floor": cpu_ms(bench, script, LD_PRELOAD=str(floor)),
@@ -150,8 +150,11 @@ def heap(bench: Bench) -> None:
     added_time(bench, "4 M allocations", commands, 1 / 4)
 
     threaded = bench.compile("bench/heap_threads.c", "-pthread")
-    tools = {f"{count} threads": cpu_ms(bench, prof("--heap", threaded, count)) for count in (1, 2)}
-    bench.in_turns("heap_threads", "ms", tools)
+    tools = {}
+    for count in (1, 2):
+        tools[f"alone, {count} at once"] = cpu_ms(bench, [threaded, count])
+        tools[f"prof, {count} at once"] = cpu_ms(bench, prof("--heap", threaded, count))
+    bench.in_turns("4 M allocations on threads", "ms", tools)
 
 
 def memory(bench: Bench) -> None:
