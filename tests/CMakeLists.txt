@@ -11,6 +11,10 @@ target_compile_definitions(doctest_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
 target_compile_options(doctest_main PUBLIC -O0)
 
 add_custom_target(analyzer_tests)
+if(PROF_SANITIZE)
+    # These repeat the same code thousands of times to count errors, which takes minutes here.
+    set(unit_options --source-file-exclude=*simulation_test.cpp)
+endif()
 
 # One doctest suite for each folder of unit/, which mirrors the sources.
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
@@ -21,7 +25,7 @@ foreach(suite IN LISTS suites)
     endif()
     add_executable(unit_${suite} ${sources})
     prof_join_sources(unit_${suite})
-    add_test(NAME unit.${suite} COMMAND unit_${suite})
+    add_test(NAME unit.${suite} COMMAND unit_${suite} ${unit_options})
     if(suite MATCHES "^(sigsafe|unwind|kinds)$")
         target_link_libraries(unit_${suite} PRIVATE doctest_main prof_sigsafe prof_format)
         set_tests_properties(unit.${suite} PROPERTIES LABELS collector)

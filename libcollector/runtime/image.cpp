@@ -122,6 +122,9 @@ void begin_executed_image(bool excluded) {
     take_over_signals();
 }
 
+// Not the first definition: a sanitizer linked into the program has one that cannot run this early.
+PROF_NEXT(on_exit);
+
 void on_exit_call(int status, void *) {
     log_image_end(format::Ending::exit, status);
 }
@@ -144,7 +147,7 @@ __attribute__((constructor)) void start_collector(int, char **arguments, char **
     is_followed_program = session.settings.follow == format::Follow::all;
     // Registered first, so that the fork handler runs first and the exit handler last.
     pthread_atfork(nullptr, nullptr, begin_forked_image);
-    on_exit(on_exit_call, nullptr);
+    next_on_exit(on_exit_call, nullptr);
     if (handoff.is_root || is_followed_program) {
         begin_executed_image(false);
         begin_main_thread(arguments);

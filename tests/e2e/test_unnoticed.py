@@ -97,6 +97,13 @@ class Unnoticed(harness.ProfTest):
         target = program("allocating", "-fsanitize=address", compiler="clang")
         self.check(target, {"allocating_work": 0.4}, env={"ASAN_OPTIONS": "detect_leaks=1"})
 
+    def test_other_sanitizers(self):
+        for compiler, sanitizer in (("gcc", "thread"), ("clang", "thread"), ("clang", "memory")):
+            target = program("allocating", f"-fsanitize={sanitizer}", compiler=compiler)
+            # Older runtimes cannot start under the address randomization of newer kernels.
+            if harness.run([target], status=None).returncode == 0:
+                self.check(target, {"allocating_work": 0.4})
+
     def test_without_descriptors_or_file_size(self):
         self.check(program("confined"), {"confined_work": 0.4}, "-p", "0.1")
 
