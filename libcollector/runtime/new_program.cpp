@@ -32,11 +32,13 @@ __attribute__((noinline)) Plan plan_launch(const ProgramName &name, char *const 
                                            const format::Handoff &handoff) {
     const size_t bytes = location_bytes(name);
     const char *path = locate_program(name, {static_cast<char *>(alloca(bytes + 1)), bytes});
-    // Under `ldd` the loader would list the collector, and run nothing.
-    if (format::find_variable(environment, "LD_TRACE_LOADED_OBJECTS=") != nullptr)
+    // Under `ldd` the loader would list the collector, and run nothing. A traced process has had
+    // its warning.
+    if (format::find_variable(environment, "LD_TRACE_LOADED_OBJECTS=") != nullptr ||
+        traced_pid == kernel::process_id())
         return {Obstacle::not_followed};
     const bool followed = (handoff.is_root || session.settings.follow != format::Follow::none) &&
-                          !format::has_handoff(environment) && traced_pid != kernel::process_id();
+                          !format::has_handoff(environment);
     Plan plan{followed ? obstacle_for(path, handoff) : Obstacle::not_followed};
     if (path != nullptr && session.process != nullptr)
         plan.record = begin_record<LaunchRecord>(text_length(path) + 1);
