@@ -63,7 +63,7 @@ class CompareTest(ProfTest):
 class Recordings(CompareTest):
     def test_a_saved_report_gives_the_verdict_of_its_experiment(self):
         for clock in clocks():
-            options = ["--runs", "3", "--clock", clock, "-p", "hi"]
+            options = ["--runs", "6", "--clock", clock, "-p", "hi"]
             self.record("base", *options, gate(), "600")
             self.record("new", *options, gate("-DSLOW=600"), "600")
             direct = self.compare("base", "new", status=1)

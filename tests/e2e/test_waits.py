@@ -29,7 +29,7 @@ class WaitsTest(ProfTest):
 
     def kinds_of_wait(self, function):
         locks = self.report("--locks", "--focus", f"^{function}$")["locks"]
-        return [(lock["name"], lock["wait"]) for lock in locks if "wait" in lock]
+        return [(lock["name"], lock["wait"]) for lock in locks if lock["wait"]]
 
     def test_every_lock(self):
         report, truth = self.scenario("--locks", "locks")
