@@ -16,12 +16,17 @@ NON_PIE_BASE = 0x400000
 Report = dict[str, Any]
 
 
+def module_key(name: str) -> str:
+    """prof names a library as the loader did, and perf by the file behind the link."""
+    return name.partition(".so")[0]
+
+
 def user_shares(report: Report) -> dict[tuple[str, str], float]:
     costs: Counter[tuple[str, str]] = Counter()
     for row in report["functions"]:
         user = row["self"].get("cpu", 0) - row["self"].get("cpu_system", 0)
         if row["module"] and user > 0:
-            costs[row["module"], row["mangled_name"]] += user
+            costs[module_key(row["module"]), row["mangled_name"]] += user
     return {key: 100 * cost / costs.total() for key, cost in costs.items()}
 
 
@@ -30,13 +35,15 @@ def perf_shares(bench: Bench, command: Command, report: Report) -> dict[tuple[st
     starts: dict[str, list[tuple[int, str]]] = {}
     for row in report["functions"]:
         if found := re.search(r"\+0x([0-9a-f]+)$", row["name"]):
-            starts.setdefault(row["module"], []).append((int(found[1], 16), row["mangled_name"]))
+            start = (int(found[1], 16), row["mangled_name"])
+            starts.setdefault(module_key(row["module"]), []).append(start)
     record = ["perf", "record", "-q", "-N", "-e", "task-clock:u", "-F", "1000"]
     bench.record([*record, "--call-graph", "dwarf", "-o", "out/perf.data", *command])
     options = ["--no-children", "--no-inline", "--no-demangle", "-g", "none", "--sort", "dso,sym"]
     table = bench.run(["perf", "report", "--stdio", "-i", "out/perf.data", *options]).output
     shares: dict[tuple[str, str], float] = {}
-    for share, module, symbol in re.findall(r"([\d.]+)%\s+(\S+)\s+\[\.\] (\S+)", table):
+    for share, file, symbol in re.findall(r"([\d.]+)%\s+(\S+)\s+\[\.\] (\S+)", table):
+        module = module_key(file)
         if symbol.startswith("0x") and module in starts:
             base = NON_PIE_BASE if min(starts[module])[0] >= NON_PIE_BASE else 0
             earlier = [start for start in starts[module] if start[0] <= int(symbol, 16) + base]
@@ -68,6 +75,6 @@ def accuracy(bench: Bench) -> None:
             bench.target(f"{name}, {clock} clock: error in the total, %", error, 2)
         ours, theirs = user_shares(report), perf_shares(bench, command, report)
         # The two pick different aliases for libc's functions, so those cannot be matched.
-        hot = [key for key in sorted(ours, key=ours.__getitem__) if key[0] != "libc.so.6"]
+        hot = [key for key in sorted(ours, key=ours.__getitem__) if key[0] != "libc"]
         gaps = [abs(ours[key] - theirs.get(key, 0)) for key in hot[-HOT_FUNCTIONS:]]
         bench.note(f"{name}, hot functions against perf's", "prof", "points", *gaps)

@@ -15,7 +15,7 @@ def finalizing_seconds(bench: Bench, command: Command, **variables: str) -> tupl
 
 
 def compiler(bench: Bench) -> None:
-    target = ("g++", "-O2", "-c", ROOT / "tests/workloads/compile_me.cpp")
+    target = ("/usr/bin/g++", "-O2", "-c", ROOT / "tests/workloads/compile_me.cpp")
     displays: dict[str, Command] = {
         "perf": ["perf", "report", "--stdio", "--no-inline", "-g", "none", "-i", "out/perf.data"],
         "gprofng": ["gprofng", "display", "text", "-functions", "out/exp.er"],

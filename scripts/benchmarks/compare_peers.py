@@ -31,17 +31,17 @@ BENCHMARKS = {
 
 
 def print_tables(bench: Bench) -> None:
-    print(f"{'work':44}{'tool':22}{'median':>10} {'':13}{'range':22}/ first")
+    print(f"{'work':48}{'tool':22}{'median':>10} {'':13}{'range':22}/ first")
     first: dict[tuple[str, str], float] = {}
     for row in bench.rows:
         reference = first.setdefault((row.work, row.unit), row.median)
         spread = f"{min(row.values):.4g} - {max(row.values):.4g}" if len(row.values) > 1 else ""
         ratio = f"{row.median / reference:.2f}" if reference else ""
-        print(f"{row.work:44}{row.tool:22}{row.median:10.5g} {row.unit:13}{spread:22}{ratio}")
-    print(f"\n{'target':48}{'measured':>10}{'at most':>10}")
+        print(f"{row.work:48}{row.tool:22}{row.median:10.5g} {row.unit:13}{spread:22}{ratio}")
+    print(f"\n{'target':54}{'measured':>10}{'at most':>10}")
     for target in bench.targets:
         verdict = "met" if target.value <= target.most else "MISSED"
-        print(f"{target.name:48}{target.value:10.4g}{target.most:10.4g}  {verdict}")
+        print(f"{target.name:54}{target.value:10.4g}{target.most:10.4g}  {verdict}")
 
 
 def main() -> int:
