@@ -6,7 +6,7 @@
 #include "model/error.hpp"
 #include "options.hpp"
 #include "output.hpp"
-#include "output/escape.hpp"
+#include "text/escape.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

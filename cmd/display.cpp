@@ -3,14 +3,14 @@
 #include "model/wording.hpp"
 #include "options.hpp"
 #include "output.hpp"
-#include "output/escape.hpp"
 #include "output/exports.hpp"
-#include "output/headline.hpp"
 #include "output/report_formats.hpp"
 #include "progress.hpp"
 #include "query/filters.hpp"
 #include "query/function_lookup.hpp"
+#include "query/headline.hpp"
 #include "query/naming.hpp"
+#include "text/escape.hpp"
 #include "views/build_report.hpp"
 
 #include <algorithm>

@@ -11,7 +11,7 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 
-prof_find_sources(sources model experiment symbols query views output compare)
+prof_find_sources(sources model text experiment symbols query views output compare)
 add_library(prof_analyze STATIC ${sources})
 prof_join_sources(prof_analyze)
 target_include_directories(prof_analyze PUBLIC . PRIVATE ${PROTOZERO_INCLUDE_DIR})

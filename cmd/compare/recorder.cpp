@@ -3,7 +3,7 @@
 #include "experiment/files.hpp"
 #include "model/error.hpp"
 #include "model/typed_values.hpp"
-#include "output/escape.hpp"
+#include "text/escape.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -7,6 +7,7 @@
 #include "experiment/system.hpp"
 #include "model/error.hpp"
 #include "model/wording.hpp"
+#include "output/report_formats.hpp"
 #include "progress.hpp"
 #include "query/values.hpp"
 #include "views/build_report.hpp"
@@ -164,8 +165,8 @@ private:
             const Profile profile = load_experiments({recording.experiment}, {});
             at_once = std::min(at_once, pairs_at_once(profile));
             cpu_ns = std::max(cpu_ns, totals_of(profile)[cpu_metric.index]);
-            const Measurement measured = read_measurement(report::functions_report_json(profile),
-                                                          metric_, recording.command);
+            const Measurement measured = read_measurement(
+                as_json(report::functions_report(profile)), metric_, recording.command);
             if (measured.metric.exact && settings_.regions.empty())
                 warm_up_counts_[side] = measured.whole.mean();
         }
@@ -262,7 +263,7 @@ private:
 
 Measurement measure_experiments(const std::vector<std::string> &paths, const std::string &metric,
                                 const std::string &label) {
-    return read_measurement(report::functions_report_json(load_experiments(paths, {})), metric,
+    return read_measurement(as_json(report::functions_report(load_experiments(paths, {}))), metric,
                             label);
 }
 

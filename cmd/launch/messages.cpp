@@ -1,8 +1,8 @@
 #include "launch/messages.hpp"
 
 #include "model/wording.hpp"
-#include "output/escape.hpp"
-#include "output/quantity.hpp"
+#include "text/escape.hpp"
+#include "text/quantity.hpp"
 
 #include <fmt/core.h>
 

@@ -4,7 +4,7 @@
 #include "compare/problems.hpp"
 #include "model/error.hpp"
 #include "model/wording.hpp"
-#include "output/escape.hpp"
+#include "text/escape.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // Workflow commands, which GitHub Actions shows as annotations.
 #include "compare/formats.hpp"
 #include "compare/wording.hpp"
-#include "output/escape.hpp"
+#include "text/escape.hpp"
 
 #include <cstdlib>
 #include <fmt/core.h>

@@ -1,9 +1,9 @@
 // One page with the findings and a differential flame graph.
 #include "compare/formats.hpp"
-#include "compare/json_text.hpp"
 #include "compare/wording.hpp"
 #include "output/html/page.hpp"
-#include "output/quantity.hpp"
+#include "text/json_text.hpp"
+#include "text/quantity.hpp"
 
 #include <cmath>
 #include <fmt/core.h>

@@ -1,8 +1,8 @@
 // man/schemas/compare.schema.json describes it.
 #include "compare/formats.hpp"
-#include "compare/json_text.hpp"
 #include "compare/wording.hpp"
-#include "output/quantity.hpp"
+#include "text/json_text.hpp"
+#include "text/quantity.hpp"
 
 #include <cmath>
 #include <fmt/core.h>

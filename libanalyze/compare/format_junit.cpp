@@ -1,7 +1,7 @@
 // A case for the verdict, and one for each row that is large enough to matter.
 #include "compare/formats.hpp"
 #include "compare/wording.hpp"
-#include "output/escape.hpp"
+#include "text/escape.hpp"
 
 #include <fmt/core.h>
 #include <ostream>

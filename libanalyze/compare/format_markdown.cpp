@@ -1,8 +1,8 @@
 // For a pull request or a job summary.
 #include "compare/formats.hpp"
 #include "compare/wording.hpp"
-#include "output/escape.hpp"
-#include "output/text_width.hpp"
+#include "text/escape.hpp"
+#include "text/text_width.hpp"
 
 #include <fmt/core.h>
 #include <ostream>

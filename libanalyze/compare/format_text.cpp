@@ -1,8 +1,8 @@
 #include "compare/formats.hpp"
 #include "compare/wording.hpp"
-#include "output/escape.hpp"
 #include "output/text_table.hpp"
-#include "output/text_width.hpp"
+#include "text/escape.hpp"
+#include "text/text_width.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

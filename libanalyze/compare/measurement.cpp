@@ -3,7 +3,7 @@
 #include "model/error.hpp"
 #include "model/typed_values.hpp"
 #include "model/wording.hpp"
-#include "output/escape.hpp"
+#include "text/escape.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

@@ -1,13 +1,15 @@
 // One side of a comparison: one metric of a saved report, run by run.
 #pragma once
 
-#include "compare/run_details.hpp"
 #include "compare/series.hpp"
+#include "query/bounded_tree.hpp"
 #include "query/quality.hpp"
 
 #include <map>
 
 namespace prof::compare {
+
+inline constexpr char run_details_key[] = "run_details";
 
 inline constexpr uint32_t nobody = UINT32_MAX;
 

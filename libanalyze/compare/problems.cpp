@@ -1,7 +1,7 @@
 #include "compare/problems.hpp"
 
 #include "model/wording.hpp"
-#include "output/quantity.hpp"
+#include "text/quantity.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,7 +1,7 @@
 // A table for each section, with a blank line between them. Nested fields get dotted names, and the
 // parts of a row follow it in columns of their own, so that every column still adds up.
-#include "output/escape.hpp"
 #include "output/report_formats.hpp"
+#include "text/escape.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -26,6 +26,9 @@ void write_json(const Report &report, const Screen &screen, std::ostream &out);
 void write_csv(const Report &report, const Screen &screen, std::ostream &out);
 void write_markdown(const Report &report, const Screen &screen, std::ostream &out);
 
+/// What `write_json` writes.
+std::string as_json(const Report &report);
+
 inline constexpr Format formats[] = {
     {"text", true, true, write_text},
     {"json", false, true, write_json},

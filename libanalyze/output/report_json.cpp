@@ -1,9 +1,9 @@
 // One row to a line, so that the output can be streamed, searched and kept under version control.
-#include "output/escape.hpp"
 #include "output/report_formats.hpp"
+#include "text/escape.hpp"
 
 #include <fmt/core.h>
-#include <ostream>
+#include <sstream>
 
 namespace prof::report {
 namespace {
@@ -101,6 +101,12 @@ void write_json(const Report &report, const Screen &, std::ostream &out) {
     for (const Attachment &attachment : report.attachments)
         out << ",\n  " << json_string(attachment.key) << ": " << attachment.json();
     out << "\n}\n";
+}
+
+std::string as_json(const Report &report) {
+    std::ostringstream out;
+    write_json(report, {}, out);
+    return std::move(out).str();
 }
 
 } // namespace prof::report

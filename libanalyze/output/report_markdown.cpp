@@ -1,6 +1,6 @@
-#include "output/escape.hpp"
 #include "output/report_formats.hpp"
 #include "output/shown_table.hpp"
+#include "text/escape.hpp"
 
 #include <ostream>
 

@@ -1,6 +1,6 @@
-#include "output/escape.hpp"
 #include "output/text_table.hpp"
-#include "output/text_width.hpp"
+#include "text/escape.hpp"
+#include "text/text_width.hpp"
 
 #include <algorithm>
 #include <ostream>

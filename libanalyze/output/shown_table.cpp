@@ -1,7 +1,7 @@
 #include "output/shown_table.hpp"
 
-#include "output/quantity.hpp"
-#include "output/text_width.hpp"
+#include "text/quantity.hpp"
+#include "text/text_width.hpp"
 
 #include <algorithm>
 #include <cmath>

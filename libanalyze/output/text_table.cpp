@@ -1,7 +1,7 @@
 #include "output/text_table.hpp"
 
-#include "output/escape.hpp"
-#include "output/text_width.hpp"
+#include "text/escape.hpp"
+#include "text/text_width.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -3,11 +3,9 @@
 #include "model/error.hpp"
 #include "model/typed_values.hpp"
 #include "model/wording.hpp"
-#include "output/report_formats.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
-#include <sstream>
 
 namespace prof::report {
 namespace {
@@ -70,12 +68,10 @@ Report build_report(const Profile &profile, const WholeRun &whole, const ViewOpt
     return report;
 }
 
-std::string functions_report_json(const Profile &profile) {
-    const ViewOptions options;
+Report functions_report(const Profile &profile) {
+    static const ViewOptions defaults;
     const ViewRequest request{&all_views().front()};
-    std::ostringstream out;
-    write_json(build_report(profile, assess_whole_run(profile), options, {&request, 1}), {}, out);
-    return out.str();
+    return build_report(profile, assess_whole_run(profile), defaults, {&request, 1});
 }
 
 } // namespace prof::report

@@ -1,7 +1,7 @@
-#include "compare/run_details.hpp"
 #include "query/costs.hpp"
 #include "views/catalog.hpp"
 #include "views/rows.hpp"
+#include "views/run_details.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -76,8 +76,8 @@ void functions_view(const ViewInput &input, Report &report) {
     add_call_columns(input, section);
     suggest_hot_function(input, ranking, report);
     if (ranking.omitted == 0)
-        report.attachments.push_back({std::string(compare::run_details_key),
-                                      [&profile] { return compare::run_details_json(profile); }});
+        report.attachments.push_back(
+            {"run_details", [&profile] { return run_details_json(profile); }});
     add_ranked(input, report, std::move(section), std::move(ranking),
                [input, costs](uint32_t row) { return function_table_row(input, *costs, {row}); });
 }

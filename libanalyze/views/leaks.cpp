@@ -1,4 +1,4 @@
-#include "output/quantity.hpp"
+#include "text/quantity.hpp"
 #include "views/catalog.hpp"
 #include "views/stack_rows.hpp"
 

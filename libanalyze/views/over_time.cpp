@@ -1,7 +1,7 @@
 #include "views/over_time.hpp"
 
 #include "model/key_index.hpp"
-#include "output/quantity.hpp"
+#include "text/quantity.hpp"
 
 #include <fmt/core.h>
 #include <numeric>

@@ -2,11 +2,11 @@
 
 #include "model/typed_values.hpp"
 #include "model/wording.hpp"
-#include "output/escape.hpp"
-#include "output/headline.hpp"
-#include "output/quantity.hpp"
-#include "output/text_width.hpp"
+#include "query/headline.hpp"
 #include "query/resources.hpp"
+#include "text/escape.hpp"
+#include "text/quantity.hpp"
+#include "text/text_width.hpp"
 #include "views/rows.hpp"
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 #include "views/rows.hpp"
 
 #include "model/wording.hpp"
-#include "output/quantity.hpp"
 #include "query/function_lookup.hpp"
+#include "text/quantity.hpp"
 
 #include <algorithm>
 #include <cmath>

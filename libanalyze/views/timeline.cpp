@@ -1,5 +1,5 @@
 #include "model/typed_values.hpp"
-#include "output/quantity.hpp"
+#include "text/quantity.hpp"
 #include "views/catalog.hpp"
 #include "views/over_time.hpp"
 

@@ -1,5 +1,5 @@
 // --locks and --io: rows by label, each with its stacks as parts.
-#include "output/quantity.hpp"
+#include "text/quantity.hpp"
 #include "views/catalog.hpp"
 #include "views/stack_rows.hpp"
 

@@ -1,11 +1,11 @@
 // Valgrind's Callgrind format, for KCachegrind and callgrind_annotate: costs by line and by call.
 #include "model/key_index.hpp"
-#include "output/escape.hpp"
 #include "output/exports/common.hpp"
 #include "output/exports/depth_first.hpp"
 #include "output/exports/writers.hpp"
-#include "output/quantity.hpp"
 #include "query/values.hpp"
+#include "text/escape.hpp"
+#include "text/quantity.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,7 @@
 #include "output/exports/common.hpp"
 
 #include "model/wording.hpp"
-#include "output/headline.hpp"
+#include "query/headline.hpp"
 #include "query/quality.hpp"
 
 #include <algorithm>

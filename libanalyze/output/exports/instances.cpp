@@ -1,6 +1,6 @@
 #include "output/exports/instances.hpp"
 
-#include "output/quantity.hpp"
+#include "text/quantity.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,10 +1,10 @@
 // pprof's gzipped protocol buffer, with every metric, and with labels for threads and contexts.
 #include "model/key_index.hpp"
-#include "output/escape.hpp"
 #include "output/exports/common.hpp"
 #include "output/exports/gzip_writer.hpp"
 #include "output/exports/writers.hpp"
 #include "query/resources.hpp"
+#include "text/escape.hpp"
 
 #include <algorithm>
 #include <protozero/pbf_writer.hpp>

@@ -1,9 +1,9 @@
 // Chrome trace events, for Perfetto: regions as slices, marks as instants, and counters.
-#include "output/escape.hpp"
 #include "output/exports/common.hpp"
 #include "output/exports/instances.hpp"
 #include "output/exports/writers.hpp"
 #include "query/resources.hpp"
+#include "text/escape.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #include "output/html/page.hpp"
 
-#include "output/escape.hpp"
+#include "text/escape.hpp"
 
 #include <ostream>
 

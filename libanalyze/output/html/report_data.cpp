@@ -1,13 +1,13 @@
 #include "output/html/report_data.hpp"
 
 #include "model/wording.hpp"
-#include "output/escape.hpp"
 #include "output/exports/common.hpp"
-#include "output/headline.hpp"
 #include "output/html/timeline_items.hpp"
-#include "output/quantity.hpp"
 #include "query/costs.hpp"
+#include "query/headline.hpp"
 #include "query/resources.hpp"
+#include "text/escape.hpp"
+#include "text/quantity.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

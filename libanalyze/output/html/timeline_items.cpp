@@ -1,6 +1,6 @@
 #include "output/html/timeline_items.hpp"
 
-#include "output/quantity.hpp"
+#include "text/quantity.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,8 +1,9 @@
 // From a profile, through its saved report, to each format.
-#include "compare/bounded_tree.hpp"
 #include "compare/formats.hpp"
 #include "model/error.hpp"
+#include "output/report_formats.hpp"
 #include "profile_builder.hpp"
+#include "query/bounded_tree.hpp"
 #include "simulated.hpp"
 #include "views/build_report.hpp"
 
@@ -15,7 +16,7 @@ using prof::testing::ProfileBuilder;
 namespace {
 
 Measurement saved(const ProfileBuilder &builder, const std::string &metric) {
-    return read_measurement(report::functions_report_json(builder.profile), metric, "saved");
+    return read_measurement(as_json(report::functions_report(builder.profile)), metric, "saved");
 }
 
 Measurement allocations(int64_t in_parse, const std::string &name = "parse") {
@@ -180,7 +181,7 @@ TEST_CASE("a damaged report is refused or compared, and never crashes") {
     builder.sample({"main", "work"}, 10).sample({"main"}, 4);
     builder.launch(1);
     builder.sample({"main", "work"}, 20);
-    const std::string report = report::functions_report_json(builder.profile);
+    const std::string report = as_json(report::functions_report(builder.profile));
     const Measurement good = read_measurement(report, "cpu", "good");
     int refused = 0;
     for (size_t at = 0; at < report.size(); at++)

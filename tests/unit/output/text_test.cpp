@@ -1,7 +1,7 @@
 #include "model/wording.hpp"
-#include "output/escape.hpp"
-#include "output/quantity.hpp"
-#include "output/text_width.hpp"
+#include "text/escape.hpp"
+#include "text/quantity.hpp"
+#include "text/text_width.hpp"
 
 #include <doctest/doctest.h>
 

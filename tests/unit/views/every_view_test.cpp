@@ -1,7 +1,7 @@
 // What holds for every view, metric and format.
-#include "output/escape.hpp"
-#include "output/text_width.hpp"
 #include "shown.hpp"
+#include "text/escape.hpp"
+#include "text/text_width.hpp"
 
 #include <sstream>
 

@@ -1,4 +1,4 @@
-#include "output/quantity.hpp"
+#include "text/quantity.hpp"
 
 #include <cmath>
 #include <fmt/core.h>

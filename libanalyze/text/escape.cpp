@@ -1,4 +1,4 @@
-#include "output/escape.hpp"
+#include "text/escape.hpp"
 
 #include <boost/nowide/utf/utf.hpp>
 #include <fmt/core.h>

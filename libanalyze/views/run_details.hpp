@@ -4,15 +4,10 @@
 
 #include "model/profile.hpp"
 
-namespace prof::compare {
-
-inline constexpr char run_details_key[] = "run_details";
-
-/// How a node of the saved call tree hangs from its parent.
-enum class CallKind { direct, inlined, indirect };
+namespace prof::report {
 
 /// One JSON object: each function's cost and each region's quantiles run by
 /// run, and a call tree of bounded size.
 std::string run_details_json(const Profile &profile);
 
-} // namespace prof::compare
+} // namespace prof::report

@@ -1,10 +1,12 @@
 // A call tree that is small enough to save with every report.
 #pragma once
 
-#include "compare/run_details.hpp"
 #include "query/call_tree.hpp"
 
-namespace prof::compare {
+namespace prof {
+
+/// How a node hangs from its parent. Saved reports hold these numbers.
+enum class CallKind { direct, inlined, indirect };
 
 struct BoundedTree {
     struct Node {
@@ -21,4 +23,4 @@ struct BoundedTree {
 /// and the rest as one nameless node.
 BoundedTree bounded_tree(const Profile &profile, size_t limit);
 
-} // namespace prof::compare
+} // namespace prof

@@ -1,11 +1,11 @@
 // Builds JSON from the inside out, with keys in the order given.
 #pragma once
 
-#include "output/escape.hpp"
+#include "text/escape.hpp"
 
 #include <cstdint>
 
-namespace prof::compare {
+namespace prof {
 
 class JsonObject {
 public:
@@ -46,4 +46,4 @@ std::string json_lines(const Items &items, ToJson to_json) {
     return json_array(items, to_json, "\n    ");
 }
 
-} // namespace prof::compare
+} // namespace prof

@@ -1,11 +1,11 @@
-#include "compare/bounded_tree.hpp"
+#include "query/bounded_tree.hpp"
 
 #include "model/key_index.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-namespace prof::compare {
+namespace prof {
 namespace {
 
 /// Marks the rows with the largest share of any metric. Ties go to the earlier row, so a kept
@@ -80,4 +80,4 @@ BoundedTree bounded_tree(const Profile &profile, size_t limit) {
     return tree;
 }
 
-} // namespace prof::compare
+} // namespace prof

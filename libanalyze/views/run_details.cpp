@@ -1,16 +1,16 @@
-#include "compare/run_details.hpp"
+#include "views/run_details.hpp"
 
-#include "compare/bounded_tree.hpp"
-#include "compare/json_text.hpp"
 #include "model/key_index.hpp"
+#include "query/bounded_tree.hpp"
 #include "query/costs.hpp"
+#include "text/json_text.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <unordered_map>
 
-namespace prof::compare {
+namespace prof::report {
 namespace {
 
 constexpr size_t saved_paths = 3000;
@@ -202,4 +202,4 @@ std::string run_details_json(const Profile &profile) {
         .str();
 }
 
-} // namespace prof::compare
+} // namespace prof::report

@@ -1,7 +1,7 @@
-#include "output/headline.hpp"
+#include "query/headline.hpp"
 
 #include "model/typed_values.hpp"
-#include "output/quantity.hpp"
+#include "text/quantity.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

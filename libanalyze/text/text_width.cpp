@@ -1,4 +1,4 @@
-#include "output/text_width.hpp"
+#include "text/text_width.hpp"
 
 #include <algorithm>
 #include <boost/nowide/utf/utf.hpp>
