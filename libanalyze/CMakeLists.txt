@@ -8,6 +8,7 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 
@@ -19,7 +20,7 @@ target_compile_definitions(prof_analyze PUBLIC PROF_VERSION="${PROJECT_VERSION}"
 target_link_libraries(prof_analyze
     PUBLIC prof_format fmt::fmt nlohmann_json::nlohmann_json
     PRIVATE PkgConfig::capstone PkgConfig::libdw PkgConfig::zstd ZLIB::ZLIB Threads::Threads
-            Boost::headers LibLZMA::LibLZMA ${CMAKE_DL_LIBS} ${IBERTY_LIBRARY})
+            Boost::headers LibLZMA::LibLZMA ${CMAKE_DL_LIBS} ${DEFLATE_LIBRARY} ${IBERTY_LIBRARY})
 
 file(GLOB_RECURSE pages CONFIGURE_DEPENDS *.html *.css *.js)
 foreach(page IN LISTS pages)
