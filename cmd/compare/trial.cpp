@@ -5,6 +5,7 @@
 #include "compare/wording.hpp"
 #include "experiment/load.hpp"
 #include "experiment/system.hpp"
+#include "kinds.hpp"
 #include "model/error.hpp"
 #include "model/wording.hpp"
 #include "output/report_formats.hpp"
@@ -27,17 +28,14 @@ constexpr int64_t most_pairs_at_once = 4, most_bytes_at_once = int64_t{1} << 30;
 
 /// The option of `prof collect` that records a metric. A name that is not here is a counter's.
 Arguments options_for_metric(const std::string &metric) {
-    constexpr std::pair<std::string_view, std::string_view> recorded_by[] = {
-        {"", " cpu cpu_system samples "},
-        {"--calls", " calls call_time call_shortest call_longest "},
-        {"--heap", " allocations allocated peak leaked leaked_blocks temporary "},
-        {"--locks", " lock_wait lock_waits "},
-        {"--io", " io_wait io_calls io_errors read_bytes write_bytes "},
-        {"--wall", " wall sleep "},
+    const auto is_among = [&](std::string_view names) {
+        return fmt::format(" {} ", names).find(' ' + metric + ' ') != std::string::npos;
     };
-    for (const auto &[option, metrics] : recorded_by)
-        if (metrics.find(' ' + metric + ' ') != std::string_view::npos)
-            return option.empty() ? Arguments() : Arguments{std::string(option)};
+    if (is_among("cpu cpu_system samples"))
+        return {};
+    for (const DataKind &kind : data_kinds)
+        if (is_among(kind.metrics))
+            return {fmt::format("--{}", kind.name)};
     std::string counter = metric;
     std::ranges::replace(counter, '_', '-');
     return {"--counter", counter};

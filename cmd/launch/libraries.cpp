@@ -1,6 +1,7 @@
 #include "launch/libraries.hpp"
 
 #include "experiment/files.hpp"
+#include "kinds.hpp"
 #include "model/error.hpp"
 
 #include <fmt/core.h>
@@ -54,7 +55,7 @@ std::string preload_libraries(const format::Settings &settings) {
     const std::string loadable = suits_loader(folder) ? folder : link_for_loader(folder);
 
     std::string libraries;
-    const auto add = [&](const char *name) {
+    const auto add = [&](std::string_view name) {
         const std::string file = fmt::format("/libprof-{}.so", name);
         if (access((folder + file).c_str(), R_OK) != 0)
             throw Error(fmt::format("{}{} is missing; reinstall prof", folder, file));
@@ -62,14 +63,9 @@ std::string preload_libraries(const format::Settings &settings) {
     };
     const uint32_t kinds =
         settings.kinds | (settings.unwind == format::Unwind::shadow ? format::calls : 0U);
-    constexpr std::pair<uint32_t, const char *> kind_libraries[] = {{format::calls, "calls"},
-                                                                    {format::heap, "heap"},
-                                                                    {format::locks, "locks"},
-                                                                    {format::io, "io"},
-                                                                    {format::wall, "wall"}};
-    for (const auto &[kind, name] : kind_libraries)
-        if ((kinds & kind) != 0)
-            add(name);
+    for (const DataKind &kind : data_kinds)
+        if ((kinds & kind.bit) != 0)
+            add(kind.name);
     add("collector");
     return libraries;
 }

@@ -1,5 +1,6 @@
 #include "launch/request.hpp"
 
+#include "kinds.hpp"
 #include "launch/perf_events.hpp"
 #include "model/error.hpp"
 #include "options.hpp"
@@ -158,15 +159,10 @@ void add_control_options(Options &options, Request &request) {
 }
 
 void add_kind_options(Options &options, format::Settings &settings, bool &list_counters) {
-    const auto kind = [&](const char *name, uint32_t bits, const char *help) {
-        options.flag(name, help, [&settings, bits] { settings.kinds |= bits; });
-    };
     options.group("More kinds of data");
-    kind("--calls", format::calls, "Count and time calls (needs -finstrument-functions)");
-    kind("--heap", format::heap, "Allocations, the peak and leaks");
-    kind("--locks", format::locks, "Time blocked on locks");
-    kind("--io", format::io, "Calls, bytes and time of I/O");
-    kind("--wall", format::wall | format::locks | format::io, "Elapsed time, with all waiting");
+    for (const DataKind &kind : data_kinds)
+        options.flag(fmt::format("--{}", kind.name), std::string(kind.help),
+                     [&settings, bits = kind.bit | kind.needs] { settings.kinds |= bits; });
     options.value("--counter", "NAME[:PERIOD],...", "Sample on perf events; `list` shows them",
                   [&](const std::string &text) {
                       if (normalized_word(text) == "list")
