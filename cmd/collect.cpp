@@ -7,6 +7,7 @@
 #include "launch/perf_events.hpp"
 #include "launch/supervise.hpp"
 #include "launch/target.hpp"
+#include "output.hpp"
 #include "progress.hpp"
 
 #include <fcntl.h>
@@ -63,7 +64,8 @@ public:
             finalize(); // The earlier runs.
             throw;
         }
-        return finalize() || status != 0 ? status : cannot_run_status;
+        const bool is_recorded = finalize();
+        return status == 0 && !is_recorded ? cannot_run_status : status;
     }
 
 private:

@@ -1,4 +1,5 @@
 #include "command.hpp"
+#include "output.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -41,13 +42,14 @@ int main(int argc, char **argv) {
     }
     const auto *command = std::ranges::find(commands, name, &Command::name);
     if (command == std::end(commands)) {
-        fmt::print(stderr, "prof: unknown command '{}'; use collect, display or compare\n", name);
+        prof::print_message(
+            fmt::format("prof: unknown command '{}'; use collect, display or compare", name));
         return 2;
     }
     try {
         return command->run({argv + 2, argv + argc});
     } catch (const std::exception &error) {
-        fmt::print(stderr, "prof {}: {}\n", name, error.what());
+        prof::print_message(fmt::format("prof {}: {}", name, error.what()));
         return command->failure_status;
     }
 }

@@ -1,6 +1,7 @@
 #include "output.hpp"
 
 #include "experiment/files.hpp"
+#include "text/escape.hpp"
 
 #include <cstdlib>
 #include <fstream>
@@ -9,6 +10,10 @@
 #include <unistd.h>
 
 namespace prof {
+
+void print_message(std::string_view text) {
+    std::fputs((terminal_text(text) + "\n").c_str(), stderr);
+}
 
 bool is_file_path(const std::string &path) {
     return !path.empty() && path != "-";

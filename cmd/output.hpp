@@ -1,9 +1,12 @@
-// Where a result goes. A path that is empty or `-` is standard output.
+// Where results and messages go. A path that is empty or `-` is standard output.
 #pragma once
 
 #include "output/report_formats.hpp"
 
 namespace prof {
+
+/// One line on standard error, which a terminal only prints. A closed stream is no error.
+void print_message(std::string_view text);
 
 bool is_file_path(const std::string &path);
 

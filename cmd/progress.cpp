@@ -1,5 +1,7 @@
 #include "progress.hpp"
 
+#include "text/escape.hpp"
+
 #include <algorithm>
 #include <cstdio>
 #include <fmt/core.h>
@@ -19,9 +21,7 @@ void ProgressBar::show(std::string_view task, double done) {
     next_drawing_ = std::chrono::steady_clock::now() + 100ms;
     constexpr size_t width = 20;
     done = std::clamp(done, 0.0, 1.0);
-    std::string text(task);
-    std::ranges::replace_if(
-        text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, '?');
+    const std::string text = terminal_text(task);
     const std::string bar(static_cast<size_t>(done * width), '#');
     std::fputs(
         fmt::format("\r[{:<{}}] {:3.0f}% {:.50}\033[K", bar, width, done * 100, text).c_str(),

@@ -1,7 +1,7 @@
 #include "launch/messages.hpp"
 
 #include "model/wording.hpp"
-#include "text/escape.hpp"
+#include "output.hpp"
 #include "text/quantity.hpp"
 
 #include <fmt/core.h>
@@ -15,10 +15,6 @@ std::string counted(uint64_t count, const char *one, const char *many) {
 }
 
 } // namespace
-
-void print_message(std::string_view text) {
-    std::fputs((terminal_text(text) + "\n").c_str(), stderr);
-}
 
 void print_plan(const Request &request, const experiment::LaunchFacts &facts,
                 const std::string &experiment, const std::string &libraries) {

@@ -6,9 +6,6 @@
 
 namespace prof::launch {
 
-/// One line that a terminal only prints. A closed stream is no error.
-void print_message(std::string_view text);
-
 void print_plan(const Request &request, const experiment::LaunchFacts &facts,
                 const std::string &experiment, const std::string &libraries);
 
