@@ -68,12 +68,9 @@ public:
     }
 
     uint64_t number() {
-        try {
-            return protozero::decode_varint(&next_, end_);
-        } catch (const protozero::exception &) {
-            fail();
-            return 0;
-        }
+        if (next_ != end_ && static_cast<uint8_t>(*next_) < 0x80)
+            return static_cast<uint8_t>(*next_++);
+        return long_number();
     }
     uint64_t difference(uint64_t previous) {
         return previous + static_cast<uint64_t>(protozero::decode_zigzag64(number()));
@@ -101,6 +98,16 @@ public:
     }
 
 private:
+    /// Apart, so that the common case of one byte is inlined.
+    uint64_t long_number() {
+        try {
+            return protozero::decode_varint(&next_, end_);
+        } catch (const protozero::exception &) {
+            fail();
+            return 0;
+        }
+    }
+
     template <class Value>
     void get(Value &value) {
         if constexpr (std::is_integral_v<Value>)

@@ -17,6 +17,26 @@ std::vector<MetricId> add_cpu_metrics(Profile &profile) {
     return {cpu_metric, cpu_system_metric, samples_metric};
 }
 
+/// Into how many rows a thread's unsampled time is cut.
+int64_t unsampled_slices(const ThreadAccount &account, bool keeps_times) {
+    constexpr int64_t most_slices = 1000;
+    return keeps_times ? std::clamp<int64_t>(account.unsampled_ns / millisecond, 1, most_slices)
+                       : 1;
+}
+
+size_t expected_cpu_rows(const Survey &survey, bool keeps_times) {
+    size_t rows = 0;
+    for (const StageId id : survey.lineage.stages.ids()) {
+        // Without times, a thread has a row for each stack, and a stack takes two bytes or more.
+        const Image *image = survey.lineage.stages[id].image;
+        const size_t most = keeps_times || image == nullptr ? SIZE_MAX : image->tree.size() / 2;
+        for (const ThreadAccount &account : survey.accounts[id].threads)
+            rows += std::min<size_t>(account.sample_count, most) +
+                    static_cast<size_t>(unsampled_slices(account, keeps_times));
+    }
+    return rows;
+}
+
 } // namespace
 
 Rows::Rows(Profile &profile, CodeTables &code, bool keep_times)
@@ -27,6 +47,7 @@ TableBuilder &Rows::table_for(const std::vector<MetricId> &metrics, bool has_tim
 }
 
 void Rows::add_launch(const Recording &recording, const Survey &survey, const Progress &progress) {
+    cpu_.expect_rows(expected_cpu_rows(survey, cpu_.keeps_times()));
     const IdVector<Stage> &stages = survey.lineage.stages;
     for (const StageId id : stages.ids()) {
         if (!stages[id].is_included)
@@ -67,10 +88,7 @@ void Rows::add_unsampled(const LaunchFacts &facts, const Survey &survey,
         start = account.first_sample;
         end = account.last_sample;
     }
-    constexpr int64_t most_slices = 1000;
-    const int64_t slices =
-        cpu_.keeps_times() ? std::clamp<int64_t>(account.unsampled_ns / millisecond, 1, most_slices)
-                           : 1;
+    const int64_t slices = unsampled_slices(account, cpu_.keeps_times());
     const StackId stack = code_.stack({}, code_.stand_in(stand_in::unsampled));
     CpuValues left{account.unsampled_ns,
                    scaled(account.unsampled_ns, survey.unsampled_system_share), 0};

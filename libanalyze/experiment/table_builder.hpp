@@ -21,6 +21,18 @@ public:
 
     bool keeps_times() const { return keeps_times_; }
 
+    /// Saves copying the columns as they grow. Room that stays unused costs no memory.
+    void expect_rows(size_t more) {
+        if (table_.size() + more <= table_.stacks.capacity())
+            return;
+        const size_t rows = std::max(table_.size() + more, 2 * table_.size());
+        table_.stacks.reserve(rows);
+        table_.contexts.reserve(rows);
+        table_.times.reserve(keeps_times_ ? rows : 0);
+        for (std::vector<int64_t> &column : table_.values)
+            column.reserve(rows);
+    }
+
     /// `values` has one for each metric. A row of zeros is dropped.
     void add(StackId stack, ContextId context, int64_t time, std::span<const int64_t> values) {
         if (std::ranges::all_of(values, [](int64_t value) { return value == 0; }))
