@@ -57,18 +57,22 @@ Dwarf_Die origin_of(Dwarf_Die entry) {
     return entry;
 }
 
+/// `dwarf_getaranges` would set up every unit, where a short run needs only a few.
 DwarfIndex::DwarfIndex(Dwarf *dwarf) : dwarf_(dwarf) {
-    Dwarf_Aranges *listed = nullptr;
-    size_t count = 0;
-    if (dwarf_getaranges(dwarf, &listed, &count) != 0)
-        return;
-    for (size_t i = 0; i < count; i++) {
-        Dwarf_Addr start = 0;
-        Dwarf_Word size = 0;
-        Dwarf_Off offset = 0;
-        dwarf_getarangeinfo(dwarf_onearange(listed, i), &start, &size, &offset);
-        if (was_kept_by_linker(start))
-            unit_offsets_.add({start, start + size}, offset);
+    for (DwarfReader section{debug_section(dwarf, "aranges")}; !section.rest.empty();) {
+        bool is_wide = false;
+        DwarfReader set = section.unit(is_wide);
+        const auto version = set.fixed<uint16_t>();
+        const Dwarf_Off unit = set.offset(is_wide);
+        if (version != 2 || set.fixed<uint8_t>() != sizeof(uint64_t))
+            continue;
+        set.take(is_wide ? 9 : 5); // The size of a segment, and padding to a multiple of 16.
+        while (!set.rest.empty()) {
+            const auto start = set.fixed<uint64_t>();
+            const auto size = set.fixed<uint64_t>();
+            if (was_kept_by_linker(start))
+                unit_offsets_.add({start, start + size}, unit);
+        }
     }
     unit_offsets_.sort();
 }
@@ -81,9 +85,13 @@ void DwarfIndex::index_unlisted_units() {
         listed.insert(range.value);
     Dwarf_CU *unit = nullptr;
     Dwarf_Die entry;
-    while (dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &entry, nullptr) == 0)
-        if (const Dwarf_Off offset = dwarf_dieoffset(&entry); entry.addr && !listed.count(offset))
+    while (dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &entry, nullptr) == 0) {
+        if (!entry.addr)
+            continue;
+        const Dwarf_Off offset = dwarf_dieoffset(&entry) - dwarf_cuoffset(&entry);
+        if (!listed.contains(offset))
             for_each_range(entry, [&](AddressRange range) { unit_offsets_.add(range, offset); });
+    }
     unit_offsets_.sort();
 }
 
@@ -98,7 +106,10 @@ DwarfIndex::Unit *DwarfIndex::unit_at(uint64_t address) {
 
     Dwarf_Die entry, split{};
     uint8_t type = 0;
-    if (!dwarf_offdie(dwarf_, range->value, &entry) ||
+    Dwarf_Off next = 0;
+    size_t header_size = 0;
+    if (dwarf_nextcu(dwarf_, range->value, &next, &header_size, nullptr, nullptr, nullptr) != 0 ||
+        !dwarf_offdie(dwarf_, range->value + header_size, &entry) ||
         dwarf_cu_info(entry.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr) != 0)
         return nullptr;
     const bool is_split = type == DW_UT_skeleton;

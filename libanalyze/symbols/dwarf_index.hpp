@@ -57,7 +57,7 @@ private:
     const Body &body_of(Dwarf_Die function);
 
     Dwarf *dwarf_;
-    RangeIndex<Dwarf_Off> unit_offsets_;
+    RangeIndex<Dwarf_Off> unit_offsets_; ///< Of their headers in `.debug_info`.
     bool has_all_units_ = false;
     std::unordered_map<Dwarf_Off, Unit> units_;
     std::unordered_map<const void *, Body> bodies_;

@@ -9,7 +9,7 @@ namespace {
 
 /// Runs one instruction. Returns whether it completes a row.
 bool step_line_program(LineProgram &program, LineTable::Row &row) {
-    LineReader &code = program.code;
+    DwarfReader &code = program.code;
     const auto opcode = code.fixed<uint8_t>();
     const auto advance = [&](uint64_t steps) { row.address += steps * program.address_step; };
     if (opcode >= program.first_special) {
@@ -20,7 +20,7 @@ bool step_line_program(LineProgram &program, LineTable::Row &row) {
     }
     switch (opcode) {
     case 0: {
-        LineReader extended{code.take(code.varying())};
+        DwarfReader extended{code.take(code.varying())};
         const auto kind = extended.fixed<uint8_t>();
         if (kind == DW_LNE_set_address)
             row.address = extended.fixed<uint64_t>();
