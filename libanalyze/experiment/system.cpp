@@ -4,6 +4,7 @@
 #include "model/typed_values.hpp"
 
 #include <cinttypes>
+#include <csignal>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -25,6 +26,9 @@ std::string boot_id() {
 }
 
 std::optional<ProcessStatus> process_status(uint32_t pid) {
+    // Of many short processes most are gone, and /proc takes far longer to say so.
+    if (kill(static_cast<pid_t>(pid), 0) != 0 && errno == ESRCH)
+        return {};
     const std::string text = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
     const size_t name_end = text.rfind(')');
     ProcessStatus status;

@@ -3,7 +3,8 @@
 #include "symbols/debug_cache.hpp"
 
 #include <fmt/core.h>
-#include <zlib.h>
+#include <libdeflate.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -43,10 +44,20 @@ bool inflate_section(const ElfFile::Section &section, char *to) {
     const std::string_view packed = section.bytes.substr(sizeof(Elf64_Chdr));
     if (type == compressed_by_zstd)
         return ZSTD_decompress(to, size, packed.data(), packed.size()) == size;
-    uLongf written = size;
-    return uncompress(reinterpret_cast<Bytef *>(to), &written,
-                      reinterpret_cast<const Bytef *>(packed.data()), packed.size()) == Z_OK &&
-           written == size;
+    const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor *)> inflater(
+        libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+    return inflater && libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), to,
+                                                  size, nullptr) == LIBDEFLATE_SUCCESS;
+}
+
+/// In huge pages where the kernel has them: small ones cost a third as much as inflating does.
+std::string zeroed_buffer(size_t size) {
+    constexpr uintptr_t page_bytes = 4096;
+    std::string buffer;
+    buffer.reserve(size);
+    madvise(buffer.data() - uintptr_t(buffer.data()) % page_bytes, size, MADV_HUGEPAGE);
+    buffer.resize(size);
+    return buffer;
 }
 
 /// An ELF file of only the needed sections, inflated; empty if one is damaged.
@@ -74,7 +85,7 @@ std::string inflated_image(const ElfFile &file) {
     header.e_shnum = uint16_t(headers.size());
     header.e_shstrndx = uint16_t(headers.size() - 1);
 
-    std::string image(end + headers.size() * sizeof(Elf64_Shdr), '\0');
+    std::string image = zeroed_buffer(end + headers.size() * sizeof(Elf64_Shdr));
     std::memcpy(image.data(), &header, sizeof header);
     std::memcpy(&image[end], headers.data(), image.size() - end);
     names.copy(&image[headers.back().sh_offset], names.size());
