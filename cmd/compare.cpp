@@ -4,6 +4,7 @@
 #include "compare/wording.hpp"
 #include "experiment/files.hpp"
 #include "model/error.hpp"
+#include "model/paths.hpp"
 #include "options.hpp"
 #include "output.hpp"
 #include "text/escape.hpp"
@@ -170,12 +171,12 @@ compare::Measurement measure_path(const std::string &path, const std::string &me
 
 /// Before any run, so that a slip of the hand costs neither the budget nor a baseline.
 void check_output_path(const std::string &path, const Arguments &inputs) {
-    const std::optional<std::string> existing = experiment::real_path(path);
+    const std::optional<std::string> existing = real_path(path);
     for (const std::string &input : inputs)
-        if (existing && existing == experiment::real_path(input))
+        if (existing && existing == real_path(input))
             throw Error(
                 fmt::format("{} is being compared; write to another file", terminal_text(path)));
-    if (access(existing ? path.c_str() : experiment::parent_folder(path).c_str(), W_OK) != 0)
+    if (access(existing ? path.c_str() : parent_folder(path).c_str(), W_OK) != 0)
         experiment::throw_file_error("write", path);
 }
 

@@ -3,6 +3,7 @@
 #include "experiment/files.hpp"
 #include "format/layout.hpp"
 #include "model/error.hpp"
+#include "model/paths.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

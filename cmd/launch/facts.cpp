@@ -2,6 +2,7 @@
 
 #include "experiment/files.hpp"
 #include "experiment/system.hpp"
+#include "model/paths.hpp"
 
 #include <fcntl.h>
 #include <sys/utsname.h>
@@ -15,11 +16,11 @@ namespace {
 
 /// The facts must fit in one chunk, and a command line can be larger than that.
 Arguments shortened_command(const Arguments &command) {
-    constexpr size_t most_bytes = 1 << 20;
+    constexpr size_t most_bytes = 1 << 20, length_bytes = 3;
     Arguments kept;
     size_t bytes = 0;
     for (const std::string &word : command) {
-        bytes += word.size() + 3;
+        bytes += word.size() + length_bytes;
         kept.push_back(bytes <= most_bytes ? word : "...");
         if (bytes > most_bytes)
             break;

@@ -3,6 +3,7 @@
 #include "experiment/files.hpp"
 #include "kinds.hpp"
 #include "model/error.hpp"
+#include "model/paths.hpp"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -36,7 +37,7 @@ std::string link_for_loader(const std::string &folder) {
             continue;
         std::string link = fmt::format("{}/{:016x}", links, std::hash<std::string>{}(folder));
         if ((symlink(folder.c_str(), link.c_str()) == 0 || errno == EEXIST) &&
-            experiment::real_path(link) == experiment::real_path(folder))
+            real_path(link) == real_path(folder))
             return link;
     }
     throw Error(fmt::format("the loader cannot preload from {}, and no link to it can be made in "
@@ -47,11 +48,10 @@ std::string link_for_loader(const std::string &folder) {
 } // namespace
 
 std::string preload_libraries(const format::Settings &settings) {
-    const auto executable = experiment::real_path("/proc/self/exe");
+    const auto executable = real_path("/proc/self/exe");
     if (!executable)
         experiment::throw_file_error("find prof's own folder through", "/proc/self/exe");
-    const std::string folder =
-        experiment::parent_folder(experiment::parent_folder(*executable)) + "/" PROF_LIBRARY_DIR;
+    const std::string folder = parent_folder(parent_folder(*executable)) + "/" PROF_LIBRARY_DIR;
     const std::string loadable = suits_loader(folder) ? folder : link_for_loader(folder);
 
     std::string libraries;

@@ -51,19 +51,20 @@ int RecordingFile::reserve(uint64_t end) {
 }
 
 void RecordingFile::keep_room() {
-    constexpr uint64_t most_headroom = 64 << 20;
+    constexpr uint64_t most_headroom = 64 << 20, calls_ahead = 8;
     format::Shared &shared = header_->shared;
     const uint64_t used = std::atomic_ref(shared.used_bytes).load();
     const uint64_t reserved = std::atomic_ref(shared.reserved_bytes).load();
-    headroom_ = std::clamp(8 * (used - last_used_), headroom_, most_headroom);
+    headroom_ = std::clamp(calls_ahead * (used - last_used_), headroom_, most_headroom);
     last_used_ = used;
     if (used + headroom_ * 3 / 4 <= reserved)
         return;
     // Failing to get room in advance loses nothing yet; the writer that runs out reports it.
-    for (uint64_t room = headroom_; room >= format::page_bytes; room /= 2)
-        if (reserve((std::min(used, reserved) + room) / format::page_bytes * format::page_bytes) ==
-            0)
+    for (uint64_t room = headroom_; room >= format::page_bytes; room /= 2) {
+        const uint64_t end = std::min(used, reserved) + room;
+        if (reserve(end - end % format::page_bytes) == 0)
             return;
+    }
 }
 
 void RecordingFile::set_outcome(const OutcomeRecord &outcome) {

@@ -23,8 +23,8 @@ bool is_from_keyboard(int signal) {
     // Under the launcher's name, `pkill prof` would reach it and pass for a signal to the group.
     constexpr char name[] = "signal-witness";
     prctl(PR_SET_NAME, name);
-    std::strncpy(program_invocation_name, name,
-                 experiment::read_file("/proc/self/cmdline").value_or("").size());
+    const size_t command_bytes = experiment::read_file("/proc/self/cmdline").value_or("").size();
+    std::strncpy(program_invocation_name, name, command_bytes); // It zeroes the arguments too.
     closefrom(0);
     while (getppid() == launcher)
         pause();

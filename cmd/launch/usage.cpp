@@ -52,8 +52,9 @@ void UsageWatcher::find_processes() {
     format::Shared &shared = recording_.header().shared;
     const uint32_t images = std::atomic_ref(shared.image_count).load();
     // The latest few are read again, as an image takes its number before it writes its pid.
+    constexpr uint32_t read_again = 4;
     const uint32_t count =
-        std::min<uint32_t>({images - seen_images_ + 4, images, format::started_pid_slots});
+        std::min<uint32_t>({images - seen_images_ + read_again, images, format::started_pid_slots});
     const int64_t now = clock_ns(CLOCK_BOOTTIME);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t &slot = shared.started_pids[(images - i) % format::started_pid_slots];

@@ -4,6 +4,7 @@
 #include "experiment/folder.hpp"
 #include "model/digest.hpp"
 #include "model/error.hpp"
+#include "model/paths.hpp"
 
 #include <algorithm>
 #include <fcntl.h>

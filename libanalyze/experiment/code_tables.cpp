@@ -119,16 +119,17 @@ FileId CodeTables::file_for(const std::string &path) {
 /// A local C++ function that one launch saw only inlined has no symbol there, just a qualified
 /// name. It is the same as the one with a symbol that another launch saw at the same place.
 FunctionId CodeTables::add_function(Function function, const ResolvedFrame &frame) {
-    if (frame.scope.empty() || frame.declared_line == 0 ||
-        function.full_name.substr(0, function.full_name.rfind('(')).find('<') != std::string::npos)
+    const std::string_view without_parameters =
+        std::string_view(function.full_name).substr(0, function.full_name.rfind('('));
+    const bool is_template = without_parameters.find('<') != std::string::npos;
+    if (frame.scope.empty() || frame.declared_line == 0 || is_template)
         return profile_.functions.add(std::move(function));
     const bool has_symbol = frame.source_name.empty();
     const auto place = [&](bool with_symbol, std::string_view name) {
         return fmt::format("{} {} {} {} {}", function.module.index, with_symbol,
                            frame.declared_file, frame.declared_line, name);
     };
-    const std::string name = function.full_name.substr(0, has_symbol ? function.full_name.rfind('(')
-                                                                     : std::string::npos);
+    const std::string name(has_symbol ? without_parameters : function.full_name);
     const auto twin = local_functions_.find(place(!has_symbol, name));
     if (twin == local_functions_.end())
         return local_functions_[place(has_symbol, name)] = profile_.functions.add(function);

@@ -4,7 +4,6 @@
 #include "model/typed_values.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <cstring>
 #include <dirent.h>
 #include <fcntl.h>
@@ -103,20 +102,6 @@ std::vector<std::string> list_folder(const std::string &path) {
     }
     std::ranges::sort(names);
     return names;
-}
-
-std::optional<std::string> real_path(const std::string &path) {
-    char resolved[PATH_MAX];
-    if (realpath(path.c_str(), resolved) == nullptr)
-        return {};
-    return resolved;
-}
-
-std::string parent_folder(std::string_view path) {
-    const size_t slash = path.rfind('/');
-    return slash == std::string_view::npos
-               ? "."
-               : std::string(path.substr(0, std::max<size_t>(slash, 1)));
 }
 
 } // namespace prof::experiment

@@ -53,12 +53,6 @@ void write_file(const std::string &path, std::string_view content);
 /// Sorted; empty if the folder cannot be read.
 std::vector<std::string> list_folder(const std::string &path);
 
-/// Without symbolic links; none if it does not exist.
-std::optional<std::string> real_path(const std::string &path);
-
-/// `.` for a path without a slash.
-std::string parent_folder(std::string_view path);
-
 template <class Plain>
 std::string_view bytes_of(const Plain &value) {
     return {reinterpret_cast<const char *>(&value), sizeof value};

@@ -4,6 +4,7 @@
 
 namespace prof::experiment {
 
+/// A frame's "use" is twice its number, plus one for an entry. Nodes count from 1.
 uint32_t FrameTreeEncoder::child(uint32_t parent, format::Frame frame, bool is_entry) {
     return nodes_.number(parent, 2 * frames_.number(frame) + is_entry) + 1;
 }
@@ -99,7 +100,8 @@ FrameTree decode_frame_tree(std::string_view bytes) {
         const uint64_t use = stored < 2 ? 2 * used++ + stored : stored - 2;
         if (use / 2 >= tree.frames.size())
             return {};
-        tree.nodes[node].use = static_cast<uint32_t>(use);
+        tree.nodes[node].frame = static_cast<uint32_t>(use / 2);
+        tree.nodes[node].is_entry = use % 2;
     }
     const std::vector<uint64_t> ids = decode_differences(decoder);
     const std::vector<uint64_t> leaves = decode_differences(decoder);

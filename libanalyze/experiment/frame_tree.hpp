@@ -14,8 +14,8 @@ struct FrameTree {
     /// Node 0 stands above the roots. A parent comes before its children.
     struct Node {
         uint32_t parent = 0;
-        /// Twice an index into `frames`, plus one for the function's entry of a `StackLinkRecord`.
-        uint32_t use = 0;
+        uint32_t frame : 31 = 0;   ///< An index into `frames`.
+        uint32_t is_entry : 1 = 0; ///< From a `StackLinkRecord`: it means the function as a whole.
     };
 
     std::vector<format::Frame> frames;

@@ -3,6 +3,7 @@
 #include "experiment/files.hpp"
 #include "experiment/records.hpp"
 #include "model/wording.hpp"
+#include "symbols/elf_file.hpp"
 
 #include <fmt/core.h>
 
@@ -26,8 +27,8 @@ ImageModules read_modules(std::string_view records) {
         module.is_main_program = (record.flags & ModuleRecord::main_program) != 0;
         module.file_bytes = record.file_bytes;
         module.modified_ns = record.modified_ns;
-        for (size_t i = 0; i < std::min<size_t>(record.build_id_bytes, sizeof record.build_id); i++)
-            module.build_id += fmt::format("{:02x}", record.build_id[i]);
+        module.build_id =
+            hex_of_build_id(bytes_of(record.build_id).substr(0, record.build_id_bytes));
         mapped.key = !module.build_id.empty() ? module.name + "/" + module.build_id
                                               : fmt::format("{}/{}/{}", module.path,
                                                             module.file_bytes, module.modified_ns);

@@ -27,10 +27,10 @@ ImageStacks::ImageStacks(const Recording &recording, const Lineage &lineage, con
     for (size_t i = 1; i < tree_.nodes.size(); i++) {
         const FrameTree::Node node = tree_.nodes[i];
         if (has_history_ &&
-            (depends_on_time_[node.parent] || meanings_[node.use / 2] == Meaning::by_time))
+            (depends_on_time_[node.parent] || meanings_[node.frame] == Meaning::by_time))
             depends_on_time_[i] = true;
         else
-            stacks_[i] = descend(stacks_[node.parent], node.use, locations_[node.use / 2]);
+            stacks_[i] = descend(stacks_[node.parent], node, locations_[node.frame]);
     }
 }
 
@@ -62,20 +62,20 @@ void ImageStacks::place_frames(const ImageModules &modules,
     }
 }
 
-StackId ImageStacks::descend(StackId parent, uint32_t use, LocationId location) {
-    if (meanings_[use / 2] == Meaning::collector)
+StackId ImageStacks::descend(StackId parent, FrameTree::Node node, LocationId location) {
+    if (meanings_[node.frame] == Meaning::collector)
         return parent;
     if (!location)
         return code_.stack(parent, code_.unnamed_generated_location());
-    return code_.stack(parent, use % 2 != 0 ? code_.entry_of(location) : location);
+    return code_.stack(parent, node.is_entry ? code_.entry_of(location) : location);
 }
 
 StackId ImageStacks::stack_by_time(uint32_t node, std::optional<int64_t> time) {
     for (; depends_on_time_[node]; node = tree_.nodes[node].parent)
-        path_.push_back(tree_.nodes[node].use);
+        path_.push_back(tree_.nodes[node]);
     StackId stack = stacks_[node];
     for (; !path_.empty(); path_.pop_back()) {
-        const uint32_t frame = path_.back() / 2;
+        const uint32_t frame = path_.back().frame;
         LocationId location;
         if (meanings_[frame] == Meaning::by_time)
             location = history_.location(tree_.frames[frame], time, code_, profile_);
@@ -96,7 +96,7 @@ StackId ImageStacks::stack(uint32_t id, std::optional<int64_t> time) {
 
 StackId ImageStacks::sample_stack(uint32_t id, int64_t time) {
     const uint32_t node = id < tree_.leaves.size() ? tree_.leaves[id] : 0;
-    if (node != 0 && meanings_[tree_.nodes[node].use / 2] == Meaning::collector)
+    if (node != 0 && meanings_[tree_.nodes[node].frame] == Meaning::collector)
         return stand_in_stack(stand_in::collector);
     return stack(id, time);
 }

@@ -25,7 +25,7 @@ private:
     enum class Meaning : uint8_t { fixed, collector, by_time };
 
     void place_frames(const ImageModules &modules, const CodeTables::KnownModule *generator);
-    StackId descend(StackId parent, uint32_t use, LocationId location);
+    StackId descend(StackId parent, FrameTree::Node node, LocationId location);
     StackId stack_by_time(uint32_t node, std::optional<int64_t> time);
     StackId stand_in_stack(const char *name) { return code_.stack({}, code_.stand_in(name)); }
 
@@ -40,7 +40,7 @@ private:
     // For each node.
     std::vector<StackId> stacks_;
     std::vector<bool> depends_on_time_;
-    std::vector<uint32_t> path_; ///< Scratch space.
+    std::vector<FrameTree::Node> path_; ///< Scratch space.
 };
 
 } // namespace prof::experiment

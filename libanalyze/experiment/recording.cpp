@@ -41,10 +41,10 @@ Recording parse_recording(std::string bytes, const std::string &name) {
     check_version(recording.header.version, name);
     decoder(recording.is_damaged);
 
-    std::optional<size_t> launchers;
+    std::optional<size_t> launcher_index;
     for (uint64_t count = decoder.number(); count > 0 && !decoder.failed(); count--) {
-        if (decoder.number() == launcher_image && !launchers)
-            launchers = recording.images.size();
+        if (decoder.number() == launcher_image && !launcher_index)
+            launcher_index = recording.images.size();
         recording.images.push_back({decoder.text()});
     }
     for (Image &image : recording.images)
@@ -53,9 +53,9 @@ Recording parse_recording(std::string bytes, const std::string &name) {
         image.samples = decoder.text();
     recording.is_damaged |= decoder.failed();
 
-    if (launchers) {
-        recording.notes = recording.images[*launchers].records;
-        recording.images.erase(recording.images.begin() + static_cast<ptrdiff_t>(*launchers));
+    if (launcher_index) {
+        recording.notes = recording.images[*launcher_index].records;
+        recording.images.erase(recording.images.begin() + static_cast<ptrdiff_t>(*launcher_index));
     }
     read_launcher_records(recording);
     if (recording.notes.empty() && recording.images.empty())

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "experiment/launcher_records.hpp"
+#include "experiment/records.hpp"
 #include "model/progress.hpp"
 
 #include <memory>
@@ -24,11 +25,7 @@ struct Recording {
     std::unique_ptr<const std::string> bytes; ///< What the views point into.
 
     /// In ns since the start of the launch.
-    int64_t elapsed(uint64_t time) const {
-        constexpr uint64_t longest = uint64_t{1} << 55;
-        const uint64_t since = time - header.settings.start_time;
-        return since < longest ? static_cast<int64_t>(since) : 0;
-    }
+    int64_t elapsed(uint64_t time) const { return plausible(time - header.settings.start_time); }
 };
 
 /// From the sections of `compact_recording`, joined. `name` is for the message of an `Error`.

@@ -1,7 +1,6 @@
 #include "experiment/survey.hpp"
 
 #include "experiment/cpu_accounts.hpp"
-#include "experiment/files.hpp"
 #include "experiment/records.hpp"
 #include "experiment/samples.hpp"
 #include "model/wording.hpp"

@@ -1,6 +1,5 @@
 #include "experiment/warnings.hpp"
 
-#include "experiment/files.hpp"
 #include "experiment/records.hpp"
 #include "model/typed_values.hpp"
 #include "model/wording.hpp"
@@ -43,6 +42,15 @@ const char *reason_for_cut(uint32_t problems) {
            : (problems & format::file_size_limit) != 0
                ? "it reached the file-size limit (ulimit -f)"
                : "its file could not be extended";
+}
+
+bool was_always_paused(const format::Settings &settings, const Survey &survey) {
+    // A program that is blocked while recording is on has waits, but no CPU time.
+    const bool records_waits = (settings.kinds & (format::locks | format::io)) != 0;
+    return !records_waits && survey.was_paused && survey.cpu_ns == 0 && survey.sample_count == 0 &&
+           std::ranges::all_of(survey.lineage.stages, [](const Stage &stage) {
+               return stage.image == nullptr || stage.record.ended_paused != 0;
+           });
 }
 
 } // namespace
@@ -121,13 +129,7 @@ void WarningList::add_launch(const Recording &recording, const Survey &survey) {
         unsampled_ns_ += static_cast<double>(survey.unsampled_ns);
         has_timer_clock_ |= settings.clock == format::Clock::timer;
     }
-    const auto &stages = survey.lineage.stages;
-    // A program that is blocked while recording is on has waits, but no CPU time.
-    const bool records_waits = (settings.kinds & (format::locks | format::io)) != 0;
-    if (!records_waits && survey.was_paused && survey.cpu_ns == 0 && survey.sample_count == 0 &&
-        std::ranges::all_of(stages, [](const Stage &stage) {
-            return stage.image == nullptr || stage.record.ended_paused != 0;
-        }))
+    if (was_always_paused(settings, survey))
         add({"always-paused", "recording was paused for all of the program's work"});
 }
 

@@ -1,19 +1,20 @@
 #include "model/digest.hpp"
 
+#include "model/wording.hpp"
+
 #include <algorithm>
 #include <fmt/core.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 namespace prof {
 
 std::string source_digest(std::string_view content) {
-    if (content.starts_with("\xef\xbb\xbf"))
-        content.remove_prefix(3);
-    uLong checksum = 0;
+    content = without_bom(content);
+    uint32_t checksum = 0;
     size_t bytes = 0;
     while (!content.empty()) {
         const std::string_view part = content.substr(0, content.find('\r'));
-        checksum = crc32_z(checksum, reinterpret_cast<const Bytef *>(part.data()), part.size());
+        checksum = libdeflate_crc32(checksum, part.data(), part.size());
         bytes += part.size();
         content.remove_prefix(std::min(part.size() + 1, content.size()));
     }

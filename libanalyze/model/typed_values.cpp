@@ -1,6 +1,7 @@
 #include "model/typed_values.hpp"
 
 #include "model/error.hpp"
+#include "model/wording.hpp"
 
 #include <charconv>
 #include <cmath>
@@ -11,14 +12,6 @@
 namespace prof {
 
 namespace {
-
-std::string_view without_blanks(std::string_view text) {
-    constexpr std::string_view blanks = " \t\r\n";
-    const size_t first = text.find_first_not_of(blanks);
-    return first == std::string_view::npos
-               ? std::string_view{}
-               : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
-}
 
 struct Quantity {
     double number = 0;

@@ -24,6 +24,19 @@ bool contains_text(std::string_view text, std::string_view part) {
     return std::search(text.begin(), text.end(), part.begin(), part.end(), is_same) != text.end();
 }
 
+std::string_view without_blanks(std::string_view text) {
+    constexpr std::string_view blanks = " \t\r\n";
+    const size_t first = text.find_first_not_of(blanks);
+    return first == std::string_view::npos
+               ? std::string_view{}
+               : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
+}
+
+std::string_view without_bom(std::string_view text) {
+    constexpr std::string_view bom = "\xef\xbb\xbf";
+    return text.substr(text.starts_with(bom) ? bom.size() : 0);
+}
+
 std::string base_name(std::string_view path) {
     return std::string(path.substr(path.rfind('/') + 1));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace prof {
@@ -11,6 +12,11 @@ std::string list_of(const std::vector<std::string> &names, size_t most = 10);
 
 /// Ignores the case of ASCII letters.
 bool contains_text(std::string_view text, std::string_view part);
+
+/// Without the spaces, tabs and line ends around it.
+std::string_view without_blanks(std::string_view text);
+/// Without the byte order mark that some editors put first.
+std::string_view without_bom(std::string_view text);
 
 /// What follows the last `/`.
 std::string base_name(std::string_view path);

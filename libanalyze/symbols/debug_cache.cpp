@@ -1,16 +1,16 @@
 #include "symbols/debug_cache.hpp"
 
-#include "symbols/paths.hpp"
+#include "model/paths.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <strings.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 
 namespace prof {
 namespace {
@@ -18,25 +18,9 @@ namespace {
 /// In the name of every file that we make, so that we remove no other from a folder that we share.
 constexpr std::string_view entry_mark = ".prof-dwarf1";
 
-/// An entry is its image followed by this. Every warm run pays for it, so it runs in independent
-/// lanes at the speed of memory: several times as fast as zlib's CRC.
+/// An entry is its image followed by this.
 uint64_t entry_checksum(std::string_view image) {
-    struct Block {
-        uint64_t words[8];
-    } lanes{};
-    const auto mix = [](uint64_t state, uint64_t word) {
-        return std::rotl((state ^ word) * 0x9e3779b97f4a7c15, 29);
-    };
-    uint64_t sum = image.size();
-    for (; image.size() >= sizeof(Block); image.remove_prefix(sizeof(Block)))
-#pragma GCC unroll 8
-        for (size_t i = 0; i < 8; i++)
-            lanes.words[i] = mix(lanes.words[i], read_plain<uint64_t>({image.data() + i * 8, 8}));
-    for (const uint64_t lane : lanes.words)
-        sum = mix(sum, lane);
-    for (const char byte : image)
-        sum = mix(sum, uint8_t(byte));
-    return sum;
+    return uint64_t{image.size()} << 32 | libdeflate_crc32(0, image.data(), image.size());
 }
 
 /// Makes nothing in another user's folder: under sudo, HOME can be somebody else's.
@@ -44,9 +28,8 @@ bool make_cache_folder(const std::string &path) {
     struct stat status;
     if (stat(path.c_str(), &status) == 0)
         return true;
-    const std::string parent = folder_of(path);
-    if (parent.empty() || parent == path || !make_cache_folder(parent) ||
-        stat(parent.c_str(), &status) != 0)
+    const std::string parent = parent_folder(path);
+    if (parent == path || !make_cache_folder(parent) || stat(parent.c_str(), &status) != 0)
         return false;
     const bool is_ours = status.st_uid == geteuid() || (status.st_mode & S_IWOTH);
     return is_ours && (mkdir(path.c_str(), 0700) == 0 || errno == EEXIST);

@@ -1,11 +1,12 @@
 #include "symbols/debug_files.hpp"
 
-#include "symbols/paths.hpp"
+#include "model/paths.hpp"
+#include "model/wording.hpp"
 
 #include <dlfcn.h>
+#include <libdeflate.h>
 #include <lzma.h>
 #include <unistd.h>
-#include <zlib.h>
 
 namespace prof {
 namespace {
@@ -50,7 +51,7 @@ std::unique_ptr<ElfFile> fetch_from_debuginfod(const std::string &id) {
 }
 
 uint32_t checksum_of(const ElfFile &file) {
-    return crc32_z(0, reinterpret_cast<const Bytef *>(file.bytes().data()), file.bytes().size());
+    return libdeflate_crc32(0, file.bytes().data(), file.bytes().size());
 }
 
 } // namespace
@@ -60,8 +61,8 @@ DebugFileSearch find_debug_file(const ElfFile &module, const std::string &record
     const std::string id = module.build_id();
     const std::string_view link = module.section_bytes(".gnu_debuglink");
     const std::string link_name(string_at(link, 0));
-    const std::string real_path = real_path_or_same(recorded_path);
-    const std::string folder = folder_of(real_path), own_name(file_name_of(real_path));
+    const std::string own_path = real_path(recorded_path).value_or(recorded_path);
+    const std::string folder = parent_folder(own_path), own_name = base_name(own_path);
 
     std::vector<std::string> paths = paths_by_build_id(id, options);
     if (!link_name.empty()) {
@@ -74,15 +75,15 @@ DebugFileSearch find_debug_file(const ElfFile &module, const std::string &record
         for (const std::string &name : {link_name, own_name + ".debug", own_name})
             paths.push_back(root + "/" + name);
 
+    // It follows the name's NUL, at the next multiple of four.
+    const auto linked_checksum = read_plain<uint32_t>(link, (link_name.size() + 4) & ~3);
     DebugFileSearch search;
     for (const std::string &path : paths) {
         std::unique_ptr<ElfFile> file = ElfFile::open(path);
         if (!file || (!file->has_dwarf() && file->section_bytes(".symtab").empty()))
             continue;
         const bool matches =
-            id.empty()
-                ? checksum_of(*file) == read_plain<uint32_t>(link, (link_name.size() + 4) & ~3)
-                : file->build_id() == id;
+            id.empty() ? checksum_of(*file) == linked_checksum : file->build_id() == id;
         if (matches && file->has_dwarf())
             return {std::move(file)};
         if (matches)
@@ -105,12 +106,13 @@ std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile &debug_file,
     const std::string name(shared_debug_name(debug_file));
     const std::string id =
         hex_of_build_id(debug_file.section_bytes(".gnu_debugaltlink").substr(name.size() + 1));
-    const std::string folder = folder_of(real_path_or_same(debug_file.path()));
+    const std::string folder =
+        parent_folder(real_path(debug_file.path()).value_or(debug_file.path()));
 
     std::vector<std::string> paths = paths_by_build_id(id, options);
     paths.push_back(name.starts_with('/') ? name : folder + "/" + name);
     for (const std::string &root : options.debug_directories) {
-        paths.push_back((root + "/").append(file_name_of(name)));
+        paths.push_back(root + "/" + base_name(name));
         if (const size_t below_root = name.find("/.dwz/"); below_root != name.npos)
             paths.push_back(root + name.substr(below_root));
     }

@@ -4,7 +4,7 @@
 #include "symbols/line_header.hpp"
 #include "symbols/mangling.hpp"
 #include "symbols/names.hpp"
-#include "symbols/paths.hpp"
+#include "symbols/source_path.hpp"
 
 #include <dwarf.h>
 

@@ -39,7 +39,7 @@ size_t end_of_operator_sign(std::string_view text, size_t at) {
 
 /// After the bracket that closes the one at `at`, or the end of the text.
 size_t end_of_group(std::string_view text, size_t at) {
-    const char open = text[at], close = open == '(' ? ')' : char(open + 2);
+    const char open = text[at], close = open == '(' ? ')' : char(open + 2); // <>, [] or {}
     for (size_t depth = 0; at < text.size(); at++) {
         const char c = text[at];
         if (open == '<') {
@@ -104,16 +104,15 @@ public:
 
 private:
     void read_tags() {
-        if (text_.ends_with("@plt")) {
-            parsed_.tag = "@plt";
-            text_.remove_suffix(4);
-        }
-        if (text_.ends_with(" [deleting]")) {
-            parsed_.tag.insert(0, " [deleting]");
-            text_.remove_suffix(11);
-        }
-        if (const size_t clone = text_.find(" [clone "); clone != text_.npos) {
-            parsed_.tag.insert(0, text_.substr(clone + 8, text_.find(']', clone) - clone - 8));
+        for (const std::string_view tag : {"@plt", " [deleting]"})
+            if (text_.ends_with(tag)) {
+                parsed_.tag.insert(0, tag);
+                text_.remove_suffix(tag.size());
+            }
+        constexpr std::string_view clone_mark = " [clone ";
+        if (const size_t clone = text_.find(clone_mark); clone != text_.npos) {
+            const std::string_view suffix = text_.substr(clone + clone_mark.size());
+            parsed_.tag.insert(0, suffix.substr(0, suffix.find(']')));
             text_ = text_.substr(0, clone);
         }
         static constexpr std::string_view prefixes[][2] = {

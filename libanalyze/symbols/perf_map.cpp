@@ -1,5 +1,7 @@
 #include "symbols/perf_map.hpp"
 
+#include "model/wording.hpp"
+
 #include <algorithm>
 #include <charconv>
 
@@ -12,11 +14,6 @@ bool take_prefix(std::string_view &text, std::string_view prefix) {
     const bool found = text.starts_with(prefix);
     text.remove_prefix(found ? prefix.size() : 0);
     return found;
-}
-
-std::string_view without_blanks(std::string_view text) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-    return text.substr(0, text.find_last_not_of(" \t\r") + 1);
 }
 
 /// The JVM writes `0x`, against the specification.
@@ -62,8 +59,7 @@ bool describe_javascript(std::string_view text, PerfMap::Entry &entry) {
     entry.file = file;
     entry.name = name;
     if (name.empty())
-        entry.name = "(anonymous " + std::string(file.substr(file.rfind('/') + 1)) + ":" +
-                     std::to_string(entry.line) + ")";
+        entry.name = "(anonymous " + base_name(file) + ":" + std::to_string(entry.line) + ")";
     return true;
 }
 
@@ -100,7 +96,7 @@ bool describe_java(std::string_view text, PerfMap::Entry &entry) {
 } // namespace
 
 PerfMap::PerfMap(std::string_view text) {
-    take_prefix(text, "\xef\xbb\xbf");
+    text = without_bom(text);
     while (!text.empty()) {
         const size_t length = std::min(text.find('\n'), text.size());
         std::string_view line = without_blanks(text.substr(0, length));

@@ -6,7 +6,7 @@
 #include "symbols/names.hpp"
 
 #include <fmt/core.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -171,11 +171,11 @@ void show_hash(const Group &group) {
     for (Candidate *each : group) {
         if (each->parsed.steps.empty() && each->text == each->full_name)
             continue;
-        const auto *bytes = reinterpret_cast<const Bytef *>(each->full_name.data());
+        const uint32_t hash = libdeflate_crc32(0, each->full_name.data(), each->full_name.size());
         if (each->text.size() > widest_name - hash_width && !each->parsed.steps.empty())
             each->text = each->render({each->detail.steps});
         clip_name(each->text, widest_name - hash_width);
-        each->text += fmt::format("#{:06x}", crc32_z(0, bytes, each->full_name.size()) & 0xffffff);
+        each->text += fmt::format("#{:06x}", hash & 0xffffff);
     }
 }
 

@@ -19,8 +19,8 @@ std::string_view without_underscores(std::string_view name) {
 /// The function that a symbol jumps to, if that is all it does.
 std::optional<AddressRange> jump_target(const ElfFile &file, const Elf64_Sym &symbol) {
     const std::string_view code = file.bytes_from(symbol.st_value).substr(0, symbol.st_size);
-    const size_t jump = code.starts_with("\xf3\x0f\x1e\xfa") ? 4 : 0; // endbr64
-    if (code.size() != jump + 5 || code[jump] != '\xe9')
+    const size_t jump = code.starts_with(endbr64) ? endbr64.size() : 0;
+    if (code.size() != jump + 5 || code[jump] != '\xe9') // jmp with a 32-bit offset
         return {};
     return unwind_range_at(file,
                            symbol.st_value + code.size() + read_plain<int32_t>(code, jump + 1));

@@ -158,7 +158,7 @@ struct Symbolizer::State {
 
     /// GCC inlines the head of a function, which then calls the rest: one call, not a recursion.
     void drop_head_of_split_function(uint64_t address, ResolvedAddress &answer) {
-        // A caller's address is the last byte of its call.
+        // A caller's address is the last byte of its call: 0xe8, then a 32-bit offset.
         const std::string_view call = answer.frames.size() > 1 ? file->bytes_from(address - 4) : "";
         if (!call.starts_with('\xe8'))
             return;

@@ -89,10 +89,10 @@ Elf64_Rela PltStubs::relocation_used_by(std::string_view code, uint64_t address)
         at += found ? opcode.size() + operand_size : 0;
         return found;
     };
-    skip("\xf3\x0f\x1e\xfa"); // endbr64
-    skip("\x41\xbb", 4);      // mold's mov $index, %r11d
-    skip("\xf2");             // bnd
-    if (skip("\x68"))         // push $index, in the lazy half of a stub that is split in two
+    skip(endbr64);
+    skip("\x41\xbb", 4); // mold's mov $index, %r11d
+    skip("\xf2");        // bnd
+    if (skip("\x68"))    // push $index, in the lazy half of a stub that is split in two
         return read_plain<Elf64_Rela>(file_.section_bytes(".rela.plt"),
                                       read_plain<uint32_t>(code, at) * sizeof(Elf64_Rela));
     if (!skip("\xff\x25")) // jmp *slot(%rip)

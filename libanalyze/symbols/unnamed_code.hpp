@@ -9,6 +9,9 @@
 
 namespace prof {
 
+/// The instruction that `-fcf-protection` puts first in functions and stubs.
+inline constexpr std::string_view endbr64 = "\xf3\x0f\x1e\xfa";
+
 /// The bounds of the function at an address, from `.eh_frame`.
 std::optional<AddressRange> unwind_range_at(const ElfFile &file, uint64_t address);
 

@@ -7,6 +7,7 @@
 // and in no order, which is the worst case for a cache.
 #include "experiment/finalize.hpp"
 #include "experiment/synthetic.hpp"
+#include "model/paths.hpp"
 
 #include <cstdio>
 #include <random>

@@ -4,7 +4,6 @@
 #include "experiment/load.hpp"
 #include "experiment/soundness.hpp"
 #include "experiment/synthetic.hpp"
-#include "model/stacks.hpp"
 
 #include <doctest/doctest.h>
 #include <map>
@@ -35,6 +34,12 @@ struct Scratch {
 
 using Sums = std::map<std::string, int64_t>;
 
+inline std::string path_of(const Profile &profile, StackId stack) {
+    const StackNode node = profile.stacks[stack];
+    return (node.parent ? path_of(profile, node.parent) + ";" : "") +
+           profile.functions[profile.locations[node.location].lines[0].function].full_name;
+}
+
 /// By stack, as `root;leaf`.
 inline Sums sums_of(const Profile &profile, std::string_view metric = "cpu") {
     Sums sums;
@@ -42,12 +47,8 @@ inline Sums sums_of(const Profile &profile, std::string_view metric = "cpu") {
         for (size_t i = 0; i < table.metrics.size(); i++)
             for (size_t row = 0;
                  profile.metrics[table.metrics[i]].name == metric && row < table.size(); row++) {
-                std::string path;
-                for (const LocationId id : locations_of(profile.stacks, table.stacks[row]))
-                    path += (path.empty() ? "" : ";") +
-                            profile.functions[profile.locations[id].lines[0].function].full_name;
                 if (table.values[i][row] != 0)
-                    sums[path] += table.values[i][row];
+                    sums[path_of(profile, table.stacks[row])] += table.values[i][row];
             }
     return sums;
 }

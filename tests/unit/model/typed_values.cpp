@@ -43,4 +43,5 @@ TEST_CASE("percentages, counts and signals") {
 TEST_CASE("a digest changes with the lines of a source file, not with how it was saved") {
     CHECK(source_digest("\xef\xbb\xbfone\r\ntwo\r\n") == source_digest("one\ntwo\n"));
     CHECK(source_digest("one\ntwo\n") != source_digest("two\none\n"));
+    CHECK(source_digest("1234\r56789") == "9-cbf43926"); // Experiments store it: the usual CRC-32.
 }

@@ -1,6 +1,6 @@
 #include "scratch_folder.hpp"
 #include "symbols/elf_file.hpp"
-#include "symbols/paths.hpp"
+#include "symbols/source_path.hpp"
 #include "symbols/symbol_table.hpp"
 #include "symbols/symbolizer.hpp"
 
@@ -56,7 +56,7 @@ struct PlainProgram : ScratchFolder {
 } // namespace
 
 TEST_CASE("every instruction has its frames, and every stub its target") {
-    for (const char *flags : {"", "-no-pie -gz -fcf-protection -Wl,-z,ibtplt"}) {
+    for (const char *flags : {"", "-gdwarf64", "-no-pie -gz -fcf-protection -Wl,-z,ibtplt"}) {
         PlainProgram program(flags);
         auto chains = program.chains();
         for (const char *chain :

@@ -1,9 +1,9 @@
-#include "symbols/paths.hpp"
+#include "symbols/source_path.hpp"
+
+#include "model/paths.hpp"
 
 #include <unistd.h>
 
-#include <climits>
-#include <cstdlib>
 #include <vector>
 
 namespace prof {
@@ -28,20 +28,6 @@ std::string without_dots(std::string_view path) {
 
 } // namespace
 
-std::string folder_of(std::string_view path) {
-    const size_t slash = path.rfind('/');
-    return std::string(slash == path.npos ? "." : path.substr(0, slash));
-}
-
-std::string_view file_name_of(std::string_view path) {
-    return path.substr(path.rfind('/') + 1);
-}
-
-std::string real_path_or_same(const std::string &path) {
-    char real[PATH_MAX];
-    return realpath(path.c_str(), real) ? real : path;
-}
-
 std::string source_path(std::string_view path, std::string_view compile_folder) {
     const std::string prefix = std::string(compile_folder) + "/";
     const bool is_whole =
@@ -51,7 +37,7 @@ std::string source_path(std::string_view path, std::string_view compile_folder) 
     // `..` after a symbolic link leads elsewhere, as in clang's /bin/../lib/gcc/.../include.
     if (whole.starts_with('/') && whole.find("/../") != whole.npos &&
         access(plain.c_str(), F_OK) != 0)
-        return without_dots(real_path_or_same(whole));
+        return without_dots(real_path(whole).value_or(whole));
     return plain;
 }
 

@@ -5,10 +5,6 @@
 
 namespace prof {
 
-std::string folder_of(std::string_view path);
-std::string_view file_name_of(std::string_view path);
-std::string real_path_or_same(const std::string &path);
-
 /// A path from debug data, without `.` and `..`. It is absolute unless the build recorded its own
 /// folder as a relative one, as distributions do.
 std::string source_path(std::string_view path, std::string_view compile_folder);
