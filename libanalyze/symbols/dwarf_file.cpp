@@ -50,7 +50,7 @@ bool inflate_section(const ElfFile::Section &section, char *to) {
                                                   size, nullptr) == LIBDEFLATE_SUCCESS;
 }
 
-/// In huge pages where the kernel has them: small ones cost a third as much as inflating does.
+/// In huge pages where the kernel has them, which saves thousands of page faults.
 std::string zeroed_buffer(size_t size) {
     constexpr uintptr_t page_bytes = 4096;
     std::string buffer;
