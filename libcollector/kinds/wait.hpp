@@ -1,8 +1,8 @@
 // Times one call that may block. Nothing here changes errno.
 #pragma once
 
-#include "kinds/interpose.hpp"
 #include "kinds/ledger.hpp"
+#include "runtime/interpose.hpp"
 #include "sigsafe/warnings.hpp"
 
 namespace prof::collector {

@@ -78,8 +78,6 @@ public:
     /// Takes the time since `start_within`, or since the last call of this, off that of `outer`.
     void take_time_from(Recorder &outer);
 
-    Role role() const { return role_; }
-
     ShadowStack stack;
     SpanJournal spans;
     bool has_run; ///< A hook has used it, so the launch is known to be instrumented.
@@ -174,6 +172,7 @@ private:
             return;
         int64_t *values = call.row->values;
         const int64_t ns = duration_ns(call);
+        // Unsigned, so that a shortest of 0, which stands for none, loses to any.
         if (static_cast<uint64_t>(ns - 1) < static_cast<uint64_t>(values[shortest_ns] - 1))
             values[shortest_ns] = ns;
         if (ns > values[longest_ns])

@@ -42,8 +42,7 @@ bool has_frame(const ThreadState &thread, const OpenCall &call, const Event &ent
 
 Zone zone_of(const ThreadState &thread, uintptr_t address) {
     // First, since it may be an array on the thread's stack.
-    const stack_t &signal_stack = thread.program_signal_stack;
-    if (address - reinterpret_cast<uintptr_t>(signal_stack.ss_sp) < signal_stack.ss_size)
+    if (contains(program_signal_stack_of(thread), address))
         return Zone::signal_stack;
     return contains(thread.stack, address) ? Zone::thread_stack : Zone::elsewhere;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kinds/heap/recorder.hpp"
-#include "kinds/interpose.hpp"
+#include "runtime/interpose.hpp"
 
 namespace prof::collector {
 

@@ -17,7 +17,7 @@ struct Block {
 
 class BlockTable {
 public:
-    static constexpr unsigned site_bits = 23;
+    static constexpr unsigned address_bits = 47, site_bits = 23;
 
     /// False if there is no room. `displaced` is a block that was there and whose end went unseen.
     bool put(uintptr_t address, Block block, Block &displaced) {
@@ -62,7 +62,6 @@ public:
     }
 
 private:
-    static constexpr unsigned address_bits = 47;
     static constexpr unsigned large_bits = 32 - site_bits;
     static constexpr uint32_t large_bytes = 1U << large_bits;
 

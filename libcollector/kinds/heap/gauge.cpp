@@ -15,6 +15,7 @@ using format::GaugeRecord;
 constexpr format::MetricDescription gauge_metric[] = {
     {"heap", "Bytes in live blocks", format::Unit::bytes, format::Fold::sum, 1, 0}};
 constexpr uint64_t shortest_slice_ns = 5'000'000;
+constexpr uint64_t age_per_slice = 500; ///< The image's age over the length of a new slice.
 
 std::atomic<uint64_t> slice_end;
 std::atomic<GaugeRecord *> latest_point, highest_point, peak_point;
@@ -47,7 +48,7 @@ uint64_t log_heap_size(int64_t bytes) {
     uint64_t end = slice_end;
     if (time >= end) {
         const uint64_t length =
-            std::max(shortest_slice_ns, (time - session.process->start_time) / 500);
+            std::max(shortest_slice_ns, (time - session.process->start_time) / age_per_slice);
         if (slice_end.compare_exchange_strong(end, time + length)) {
             latest_point = nullptr;
             highest_point = nullptr;

@@ -22,7 +22,9 @@ CodeRange stream_buffer_code;
 /// called the program's function, such as a thread's, which ended in a jump to malloc.
 bool is_direct_call(uintptr_t caller) {
     const auto *code = reinterpret_cast<const unsigned char *>(caller);
-    return code[-5] == 0xe8 || (code[-6] == 0xff && code[-5] == 0x15);
+    const bool is_relative = code[-5] == 0xe8;
+    const bool is_through_got = code[-6] == 0xff && code[-5] == 0x15;
+    return is_relative || is_through_got;
 }
 
 template <class Call>
@@ -96,14 +98,14 @@ bool is_exception_pool(uintptr_t caller) {
     return allocation_serial() == 1 || segment_at(caller).is_of("libstdc++.");
 }
 
-#define PROF_FORWARD(purpose, name)                                                                \
-    {                                                                                              \
-        return call_for(purpose, [&] { return next_##name(PROF_SAME_WORDS); });                    \
-    }
 #define PROF_HANDS_OVER(name)                                                                      \
-    PROF_INTERPOSE(long, name, PROF_WORDS) PROF_FORWARD(Purpose::program, name)
+    PROF_INTERPOSE(long, name, PROF_WORDS) {                                                       \
+        return call_for(Purpose::program, PROF_NEXT_CALL(name));                                   \
+    }
 #define PROF_HANDS_OVER_SINCE(version, name)                                                       \
-    PROF_INTERPOSE_VERSION(version, long, name, PROF_WORDS) PROF_FORWARD(Purpose::program, name)
+    PROF_INTERPOSE_VERSION(version, long, name, PROF_WORDS) {                                      \
+        return call_for(Purpose::program, PROF_NEXT_CALL(name));                                   \
+    }
 
 // clang-format off
 PROF_HANDS_OVER(strdup) PROF_HANDS_OVER(__strdup) PROF_HANDS_OVER(strndup)
@@ -124,9 +126,8 @@ PROF_HANDS_OVER(wordexp) PROF_HANDS_OVER(regcomp) PROF_HANDS_OVER(tsearch)
 PROF_HANDS_OVER(hcreate) PROF_HANDS_OVER(hcreate_r) PROF_HANDS_OVER(backtrace_symbols)
 PROF_HANDS_OVER(getifaddrs) PROF_HANDS_OVER(if_nameindex) PROF_HANDS_OVER(__sched_cpualloc)
 PROF_HANDS_OVER(_obstack_begin) PROF_HANDS_OVER(_obstack_newchunk)
-    // clang-format on
 
-    PROF_DEFINE(long, asprintf, char **text, const char *format, ...) {
+PROF_DEFINE(long, asprintf, char **text, const char *format, ...) {
     va_list values;
     va_start(values, format);
     using kernel::to_word;
@@ -135,6 +136,7 @@ PROF_HANDS_OVER(_obstack_begin) PROF_HANDS_OVER(_obstack_newchunk)
     va_end(values);
     return length;
 }
+// clang-format on
 
 PROF_DEFINE(long, __asprintf_chk, char **text, int flag, const char *format, ...) {
     va_list values;

@@ -34,8 +34,8 @@ enum HeapValue {
 struct alignas(64) Site {
     int64_t *values;
     Site *next_changed;
-    std::atomic<uint32_t>
-        stamp; ///< Twice the epoch of its peak, plus 1 while that is being copied.
+    /// Twice the epoch of its peak, plus 1 while that is being copied.
+    std::atomic<uint32_t> stamp;
     std::atomic<bool> listed;
 };
 

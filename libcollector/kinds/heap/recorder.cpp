@@ -23,8 +23,11 @@ constexpr format::MetricDescription heap_metrics[] = {
 BlockTable live_blocks;
 PeakTracker peak_tracker;
 SparseArray<Site, BlockTable::site_bits> sites;
-/// The number of a site, by the address of its values, which are over 32 bytes long.
-SparseArray<uint32_t, 42> site_numbers;
+/// The values of two sites are always further apart than this.
+constexpr unsigned site_spacing_bits = 5;
+static_assert(std::size(heap_metrics) * sizeof(int64_t) >= 1U << site_spacing_bits);
+/// The number of a site, by the address of its values.
+SparseArray<uint32_t, BlockTable::address_bits - site_spacing_bits> site_numbers;
 std::atomic<uint32_t> site_count;
 
 /// 0 when there is no room.
@@ -32,8 +35,9 @@ inline uint32_t find_site(ThreadState &thread, const HeapThread &heap, const voi
                           uint32_t labels) {
     int64_t *values = counters_for(thread, heap.metric_set, std::size(heap_metrics),
                                    callers_stack_id(thread, frame), labels);
-    uint32_t *number =
-        values != nullptr ? site_numbers.make(reinterpret_cast<uintptr_t>(values) / 32) : nullptr;
+    if (values == nullptr)
+        return 0;
+    uint32_t *number = site_numbers.make(reinterpret_cast<uintptr_t>(values) >> site_spacing_bits);
     if (number == nullptr)
         return 0;
     if (*number == 0 && site_count >> BlockTable::site_bits == 0) {

@@ -6,6 +6,7 @@
 #include "sigsafe/text.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <climits>
 
 namespace prof::collector {
@@ -37,14 +38,8 @@ const char *read_name(ThreadState &thread, int descriptor) {
     void *&scratch = thread.slot(Slot::io);
     if (scratch == nullptr && (scratch = allocate_forever(PATH_MAX)) == nullptr)
         return nullptr;
-    char link[40];
-    char *digit = copy_text(link, "/proc/thread-self/fd/") - 1;
-    for (int rest = descriptor; rest >= 10; rest /= 10)
-        digit++;
-    digit[1] = '\0';
-    do
-        *digit-- = static_cast<char>('0' + descriptor % 10);
-    while ((descriptor /= 10) != 0);
+    char link[40] = "/proc/thread-self/fd/";
+    std::to_chars(link + text_length(link), std::end(link) - 1, descriptor);
     auto *name = static_cast<char *>(scratch);
     const long length = kernel::call(SYS_readlink, link, name, PATH_MAX - 1);
     if (length <= 0)
@@ -59,7 +54,9 @@ const char *within_budget(const char *name) {
         return opened_files.admits(hash) ? name : "<other files>";
     if (channels.admits(hash))
         return name;
-    return name[0] == 's' ? "<other sockets>" : name[0] == 'p' ? "<other pipes>" : "<other files>";
+    if (begins_with(name, "socket:"))
+        return "<other sockets>";
+    return begins_with(name, "pipe:") ? "<other pipes>" : "<other files>";
 }
 
 uint32_t descriptor_labels(ThreadState &thread, uintptr_t which) {

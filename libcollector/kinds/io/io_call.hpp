@@ -3,6 +3,7 @@
 
 #include "kinds/io/files.hpp"
 
+#include <algorithm>
 #include <cerrno>
 
 namespace prof::collector {
@@ -39,10 +40,10 @@ inline Outcome as_status(long result) {
     return {.errors = result < 0};
 }
 inline Outcome as_read(long result) {
-    return {.errors = result<0, .read = result> 0 ? result : 0};
+    return {.errors = result < 0, .read = std::max(result, 0L)};
 }
 inline Outcome as_written(long result) {
-    return {.errors = result<0, .written = result> 0 ? result : 0};
+    return {.errors = result < 0, .written = std::max(result, 0L)};
 }
 
 template <class Judge, class Call>

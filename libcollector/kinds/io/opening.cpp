@@ -14,8 +14,8 @@ namespace prof::collector {
     }
 #define PROF_ACCEPTS(name)                                                                         \
     PROF_INTERPOSE(int, name, PROF_WORDS) {                                                        \
-        const int descriptor = timed_io(file_at(static_cast<int>(first)), as_status,               \
-                                        [=] { return next_##name(PROF_SAME_WORDS); });             \
+        const int descriptor =                                                                     \
+            timed_io(file_at(static_cast<int>(first)), as_status, PROF_NEXT_CALL(name));           \
         forget_descriptor(descriptor);                                                             \
         return descriptor;                                                                         \
     }
@@ -49,7 +49,6 @@ PROF_INTERPOSE(int, closedir, DIR *directory) {
     return next_closedir(directory);
 }
 
-#if __GLIBC_PREREQ(2, 34)
 PROF_INTERPOSE(int, close_range, unsigned first, unsigned last, int flags) {
     forget_descriptors(first, last);
     return next_close_range(first, last, flags);
@@ -59,7 +58,6 @@ PROF_INTERPOSE(void, closefrom, int first) {
     forget_descriptors(first > 0 ? static_cast<unsigned>(first) : 0, ~0U);
     next_closefrom(first);
 }
-#endif
 
 // libuv, among others, closes in this way.
 PROF_INTERPOSE(long, syscall, long number, PROF_WORDS) {

@@ -85,6 +85,5 @@ PROF_IN_CALLERS_FRAME auto timed_stream(FILE *stream, Locking locking, Judge jud
     PROF_INTERPOSE(Result, name, PROF_WORDS) {                                                     \
         return timed_stream(                                                                       \
             reinterpret_cast<FILE *>(stream), Locking::locking,                                    \
-            [=]([[maybe_unused]] Result result) { return outcome; },                               \
-            [=] { return next_##name(PROF_SAME_WORDS); });                                         \
+            [=]([[maybe_unused]] Result result) { return outcome; }, PROF_NEXT_CALL(name));        \
     }

@@ -45,10 +45,9 @@ PROF_IN_CALLERS_FRAME int timed_poll(long entries, long count, Call call) {
 
 } // namespace
 
-#define PROF_REAL(name) [=] { return next_##name(PROF_SAME_WORDS); }
 #define PROF_IO(Result, name, file, judge)                                                         \
     PROF_INTERPOSE(Result, name, PROF_WORDS) {                                                     \
-        return timed_io(file, judge, PROF_REAL(name));                                             \
+        return timed_io(file, judge, PROF_NEXT_CALL(name));                                        \
     }
 #define PROF_FIRST file_at(static_cast<int>(first))
 #define PROF_READS(name) PROF_IO(long, name, PROF_FIRST, as_read)
@@ -59,11 +58,11 @@ PROF_IN_CALLERS_FRAME int timed_poll(long entries, long count, Call call) {
             as_status)
 #define PROF_POLLS(name)                                                                           \
     PROF_INTERPOSE(int, name, PROF_WORDS) {                                                        \
-        return timed_poll(first, second, PROF_REAL(name));                                         \
+        return timed_poll(first, second, PROF_NEXT_CALL(name));                                    \
     }
 #define PROF_COPIES(name, source, target)                                                          \
     PROF_INTERPOSE(long, name, PROF_WORDS) {                                                       \
-        return timed_copy(source, target, PROF_REAL(name));                                        \
+        return timed_copy(source, target, PROF_NEXT_CALL(name));                                   \
     }
 /// Only some of its commands block.
 #define PROF_CONTROLS(name)                                                                        \
@@ -97,10 +96,7 @@ PROF_WAITS(flock) PROF_WAITS(lockf) PROF_WAITS(lockf64) PROF_CONTROLS(fcntl) PRO
 PROF_WAITS(connect)
 PROF_IO(int, msync, file_named("<mapped file>"), as_status)
 
-PROF_WAITS(epoll_wait) PROF_WAITS(epoll_pwait)
-#if __GLIBC_PREREQ(2, 35)
-PROF_WAITS(epoll_pwait2)
-#endif
+PROF_WAITS(epoll_wait) PROF_WAITS(epoll_pwait) PROF_WAITS(epoll_pwait2)
 PROF_POLLS(poll) PROF_POLLS(ppoll) PROF_POLLS(__poll_chk) PROF_POLLS(__ppoll_chk)
 PROF_SELECTS(select) PROF_SELECTS(pselect)
 // clang-format on

@@ -2,6 +2,7 @@
 #include "kinds/locks/lock_wait.hpp"
 
 #include <cerrno>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <threads.h>
 
@@ -15,11 +16,15 @@ PROF_NEXT(pthread_rwlock_trywrlock);
 /// The result of a try that settles nothing, and leaves the answer to the real call.
 constexpr int untried = -1;
 
+// Bits of glibc's `__kind`.
+constexpr int robust_kind = 0x10, inheriting_kind = 0x20, ceiling_kind = 0x40;
+
 /// For robust and priority mutexes: trying an unrecoverable one would leave it locked.
 [[gnu::noinline]] int look_at_mutex(const pthread_mutex_t *mutex, int kind) {
-    constexpr int owner_bits = 0x3fffffff, ceiling_kind = 0x40;
+    constexpr int state_below_ceiling = 3;
     const int word = __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED);
-    const bool is_held = (word & ((kind & ceiling_kind) != 0 ? 3 : owner_bits)) != 0;
+    const bool is_held =
+        (word & ((kind & ceiling_kind) != 0 ? state_below_ceiling : FUTEX_TID_MASK)) != 0;
     const bool is_own =
         this_thread != nullptr && __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED) ==
                                       static_cast<int>(this_thread->tid);
@@ -28,7 +33,7 @@ constexpr int untried = -1;
 
 [[gnu::always_inline]] inline int try_mutex(void *address) {
     auto *mutex = static_cast<pthread_mutex_t *>(address);
-    constexpr int special_kinds = 0x70;
+    constexpr int special_kinds = robust_kind | inheriting_kind | ceiling_kind;
     const int kind = __atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED);
     return (kind & special_kinds) == 0 ? next_pthread_mutex_trylock(mutex)
                                        : look_at_mutex(mutex, kind);

@@ -4,6 +4,8 @@
 #include "sigsafe/hash.hpp"
 #include "sigsafe/modules.hpp"
 
+#include <charconv>
+
 namespace prof::collector {
 namespace {
 
@@ -16,9 +18,7 @@ uint32_t lock_label(uint32_t parent, uintptr_t address) {
     if (!(is_global ? global_locks : unnamed_locks).admits(mix_words(address, 0)))
         return label_id(parent, "lock", "<other locks>");
     char text[20] = "0x";
-    char *digit = text + 2;
-    for (int shift = (63 - __builtin_clzll(address | 1)) / 4 * 4; shift >= 0; shift -= 4)
-        *digit++ = "0123456789abcdef"[(address >> shift) % 16];
+    std::to_chars(text + 2, std::end(text) - 1, address, 16);
     return label_id(parent, "lock", text, is_global ? place : 0);
 }
 

@@ -21,16 +21,19 @@ PROF_IN_CALLERS_FRAME int take_semaphore(sem_t *semaphore, Call call) {
 
 } // namespace
 
-#define PROF_BLOCKS(subject, name)                                                                 \
-    {                                                                                              \
-        return timed_block(subject, [=] { return next_##name(PROF_SAME_WORDS); });                 \
+#define PROF_IDLES(name)                                                                           \
+    PROF_INTERPOSE(int, name, PROF_WORDS) {                                                        \
+        return timed_block(idling_on(reinterpret_cast<void *>(first)), PROF_NEXT_CALL(name));      \
     }
-#define PROF_ON_FIRST idling_on(reinterpret_cast<void *>(first))
-#define PROF_IDLES(name) PROF_INTERPOSE(int, name, PROF_WORDS) PROF_BLOCKS(PROF_ON_FIRST, name)
-#define PROF_JOINS(name) PROF_INTERPOSE(int, name, PROF_WORDS) PROF_BLOCKS(joining(), name)
 // versions.map leaves calls to the older version, whose variables have another layout, to libc.
 #define PROF_IDLES_ON_CONDITION(name)                                                              \
-    PROF_INTERPOSE_VERSION("GLIBC_2.3.2", int, name, PROF_WORDS) PROF_BLOCKS(PROF_ON_FIRST, name)
+    PROF_INTERPOSE_VERSION("GLIBC_2.3.2", int, name, PROF_WORDS) {                                 \
+        return timed_block(idling_on(reinterpret_cast<void *>(first)), PROF_NEXT_CALL(name));      \
+    }
+#define PROF_JOINS(name)                                                                           \
+    PROF_INTERPOSE(int, name, PROF_WORDS) {                                                        \
+        return timed_block(joining(), PROF_NEXT_CALL(name));                                       \
+    }
 
 PROF_IDLES_ON_CONDITION(pthread_cond_wait)
 PROF_IDLES_ON_CONDITION(pthread_cond_timedwait)

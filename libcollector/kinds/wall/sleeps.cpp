@@ -36,7 +36,7 @@ void start_ledger(ThreadState &thread) {
 
 #define PROF_SLEEPS(name)                                                                          \
     PROF_INTERPOSE(long, name, PROF_WORDS) {                                                       \
-        return timed_sleep([=] { return next_##name(PROF_SAME_WORDS); });                          \
+        return timed_sleep(PROF_NEXT_CALL(name));                                                  \
     }
 
 // clang-format off

@@ -23,8 +23,6 @@ struct CallTimer {
     std::span<const format::MetricDescription> span_metrics;
 };
 
-inline constexpr uint32_t max_region_depth = 256;
-
 /// Null without `--calls`.
 extern PROF_EXPORT std::atomic<const CallTimer *> call_timer;
 

@@ -4,6 +4,7 @@
 #include "sigsafe/rows.hpp"
 #include "sigsafe/warnings.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace prof::collector {
@@ -142,7 +143,7 @@ void RegionFrames::keep_as_slowest(const FinishedRegion &instance) {
         uint64_t to_beat = duration, shortest = ~uint64_t{0};
         for (FrameSlot &slot : slowest_) {
             const uint64_t held = slot.duration.load(std::memory_order_relaxed);
-            shortest = held < shortest ? held : shortest;
+            shortest = std::min(shortest, held);
             if (held < to_beat && !slot.is_busy.load(std::memory_order_relaxed)) {
                 fastest = &slot;
                 to_beat = held;

@@ -8,6 +8,7 @@
 namespace prof::collector {
 namespace {
 
+constexpr uint32_t max_region_depth = 256;
 constexpr size_t max_annotation_bytes = 2048; // For each instance, terminators included.
 
 struct OpenRegion {

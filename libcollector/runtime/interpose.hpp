@@ -61,6 +61,8 @@ private:
 /// Passes on the arguments of any function that takes at most six integers or pointers.
 #define PROF_WORDS long first, long second, long third, long fourth, long fifth, long sixth
 #define PROF_SAME_WORDS first, second, third, fourth, fifth, sixth
+/// A function object that makes the call which the interposer of `name` was given.
+#define PROF_NEXT_CALL(name) [=] { return next_##name(PROF_SAME_WORDS); }
 
 /// Passes `syscall` on with a jump, since the child of a clone returns on another stack. GCC needs
 /// no telling.
