@@ -13,6 +13,7 @@ struct Handoff {
     bool paused;           ///< Before the toggles of `Shared` are applied.
     bool is_root;          ///< The launcher's own child, which `--follow` never leaves out.
     uint32_t init_pid;     ///< In a PID namespace, what its process 1 is called outside; else 0.
+    bool may_hold_locks;   ///< POSIX record locks, which outlast exec but not fork.
 };
 
 namespace handoff_detail {
@@ -21,8 +22,8 @@ namespace handoff_detail {
 // pointing past the prefix.
 inline constexpr char saved_prefix[] = "PROF_SAVED_";
 inline constexpr char recording_key[] = "PROF_RECORDING=";
-inline constexpr char state_key[] = "PROF_STATE="; // Two flags and `init_pid`, then the libraries.
-inline constexpr size_t pid_digits = 7, state_digits = 2 + pid_digits;
+inline constexpr char state_key[] = "PROF_STATE="; // The flags and `init_pid`, then the libraries.
+inline constexpr size_t flag_digits = 3, pid_digits = 7, state_digits = flag_digits + pid_digits;
 inline constexpr char preload_key[] = "LD_PRELOAD=";
 inline constexpr char asan_key[] = "ASAN_OPTIONS=";
 // GCC's ASan runtime otherwise refuses to run behind a preloaded library.
@@ -35,6 +36,14 @@ Char *after(Char *text, const char *prefix) {
         if (*text != *prefix)
             return nullptr;
     return text;
+}
+
+/// Whether `value` is still what `add_handoff` made of `added` and the `old` value, if any.
+inline bool is_as_added(const char *value, const char *added, const char *old) {
+    const char *rest = after(value, added);
+    if (rest != nullptr && old != nullptr)
+        rest = *rest == ':' ? after(rest + 1, old) : nullptr;
+    return rest != nullptr && *rest == '\0';
 }
 
 /// Joins strings into a buffer, or only measures them when there is none.
@@ -80,9 +89,9 @@ inline const char *find_variable(char *const *environment, const char *key) {
     return nullptr;
 }
 
-/// Whether `environment` already belongs to a recording, as it does under a nested `prof collect`.
-inline bool has_handoff(char *const *environment) {
-    return find_variable(environment, handoff_detail::recording_key) != nullptr;
+/// The recording that `environment` already belongs to, or null.
+inline const char *find_recording(char *const *environment) {
+    return find_variable(environment, handoff_detail::recording_key);
 }
 
 /// Fills `variables` (room for `count_variables + handoff_variables + 1`) with `environment` plus
@@ -98,7 +107,8 @@ inline size_t add_handoff(const Handoff &handoff, char *const *environment, char
             variables[index] = variable;
     };
     const auto prepend = [&](const char *key, const char *value) {
-        for (size_t i = 0; i < count; i++) {
+        // Of two variables with one name, the loader obeys the last.
+        for (size_t i = count; i-- > 0;) {
             if (const char *old = after(environment[i], key)) {
                 set(i, joiner.join(key, value, ":", old));
                 set(end++, joiner.join(saved_prefix, environment[i]));
@@ -112,7 +122,8 @@ inline size_t add_handoff(const Handoff &handoff, char *const *environment, char
     prepend(preload_key, handoff.libraries);
     prepend(asan_key, asan_option);
     set(end++, joiner.join(recording_key, handoff.recording));
-    char state[state_digits + 1] = {handoff.paused ? '1' : '0', handoff.is_root ? '1' : '0'};
+    char state[state_digits + 1] = {handoff.paused ? '1' : '0', handoff.is_root ? '1' : '0',
+                                    handoff.may_hold_locks ? '1' : '0'};
     for (uint32_t i = 1, rest = handoff.init_pid; i <= pid_digits; i++, rest /= 10)
         state[state_digits - i] = static_cast<char>('0' + rest % 10);
     set(end++, joiner.join(state_key, state, handoff.libraries));
@@ -121,6 +132,7 @@ inline size_t add_handoff(const Handoff &handoff, char *const *environment, char
 }
 
 /// Undoes `add_handoff` in place, in whatever order the variables now are. False if there is none.
+/// A variable that has been given another value meanwhile keeps it.
 inline bool take_handoff(char **environment, Handoff &handoff) {
     using namespace handoff_detail;
     const size_t count = count_variables(environment);
@@ -130,7 +142,7 @@ inline bool take_handoff(char **environment, Handoff &handoff) {
                 return rest;
         return nullptr;
     };
-    const char *recording = find_variable(environment, recording_key);
+    const char *recording = find_recording(environment);
     const char *state = find_variable(environment, state_key);
     if (recording == nullptr || state == nullptr)
         return false;
@@ -138,19 +150,29 @@ inline bool take_handoff(char **environment, Handoff &handoff) {
     for (size_t i = 0; i < state_digits; i++) {
         if (state[i] < '0' || state[i] > '9')
             return false;
-        if (i >= state_digits - pid_digits)
+        if (i >= flag_digits)
             init_pid = init_pid * 10 + static_cast<uint32_t>(state[i] - '0');
     }
-    handoff = {recording, state + state_digits, state[0] == '1', state[1] == '1', init_pid};
+    handoff = {.recording = recording,
+               .libraries = state + state_digits,
+               .paused = state[0] == '1',
+               .is_root = state[1] == '1',
+               .init_pid = init_pid,
+               .may_hold_locks = state[2] == '1'};
 
     char *const preload = find_saved(preload_key);
     char *const asan = find_saved(asan_key);
+    const auto is_overridden = [](char *variable, const char *key, const char *added, char *saved) {
+        const char *value = after(variable, key);
+        return value != nullptr &&
+               is_as_added(value, added, saved != nullptr ? after(saved, key) : nullptr);
+    };
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         char *variable = environment[i];
-        if (after(variable, preload_key))
+        if (is_overridden(variable, preload_key, handoff.libraries, preload))
             variable = preload;
-        else if (after(variable, asan_key))
+        else if (is_overridden(variable, asan_key, asan_option, asan))
             variable = asan;
         else if (after(variable, saved_prefix) || after(variable, recording_key) ||
                  after(variable, state_key))

@@ -1,4 +1,7 @@
+// Lets an interposer fail as the call that it replaces would.
 #pragma once
+
+#include "sigsafe/unwind/memory.hpp"
 
 #include <cerrno>
 
@@ -10,6 +13,12 @@ inline int to_libc_result(long result) {
         return static_cast<int>(result);
     errno = static_cast<int>(-result);
     return -1;
+}
+
+/// For an argument that only the kernel would read: a bad one must give `EFAULT`, not a crash.
+/// It costs a system call.
+inline bool is_readable_argument(const void *address, size_t bytes) {
+    return unwind::is_readable(reinterpret_cast<uintptr_t>(address), bytes);
 }
 
 } // namespace prof::collector

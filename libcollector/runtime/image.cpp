@@ -182,6 +182,18 @@ const format::Handoff *inherited_handoff() {
     return passes_handoff_on ? &handoff : nullptr;
 }
 
+bool holds_own_handoff(char *const *environment) {
+    if (session.file == nullptr)
+        return false;
+    const char *recording = format::find_recording(environment);
+    return recording != nullptr && same_text(recording, handoff.recording);
+}
+
+void note_record_lock() {
+    if (!handoff.may_hold_locks)
+        handoff.may_hold_locks = true;
+}
+
 uint32_t recorded_pid(uint32_t pid) {
     return pid == 1 && handoff.init_pid != 0 ? handoff.init_pid : pid;
 }
@@ -194,7 +206,7 @@ void begin_forked_image() {
     AllSignalsBlocked blocked;
     *session.active = false;
     may_have_threads = false;
-    handoff.is_root = false;
+    handoff.is_root = handoff.may_hold_locks = false;
     forking_pid = recorded_pid(session.pid);
     session.pid = kernel::process_id();
     if (session.pid == 1)
@@ -216,7 +228,7 @@ void begin_forked_image() {
 }
 
 void log_image_end(format::Ending ending, int exit_code) {
-    constexpr uint64_t notable_ns = 10'000'000;
+    constexpr uint64_t shortest_life_with_usage_ns = 10'000'000;
     ProcessRecord *record = session.process;
     if (record == nullptr || !is_own_process())
         return;
@@ -230,7 +242,7 @@ void log_image_end(format::Ending ending, int exit_code) {
     const rusage usage = read_usage(RUSAGE_SELF);
     const uint64_t time = now();
     if (is_active()) {
-        if (time - record->start_time > notable_ns)
+        if (time - record->start_time > shortest_life_with_usage_ns)
             log_usage(time, usage);
         if (this_thread != nullptr) {
             refresh_thread_name(*this_thread);

@@ -9,6 +9,13 @@ namespace prof::collector {
 /// What this process passes on to the programs that it starts. Null when it passes on nothing.
 const format::Handoff *inherited_handoff();
 
+/// Whether `environment` is a copy of the one that this program was started with, as
+/// /proc/self/environ still shows it.
+bool holds_own_handoff(char *const *environment);
+
+/// Sets `Handoff::may_hold_locks`.
+void note_record_lock();
+
 /// False in a vfork child, which shares this memory, and in the child of a fork that went unseen.
 bool is_own_process();
 
@@ -21,8 +28,5 @@ void begin_forked_image();
 
 /// Logs how the image ends. An exec that fails takes it back with `Ending::unknown`.
 void log_image_end(format::Ending ending, int exit_code);
-
-/// Calls one of `KindCallbacks` of every kind.
-void notify_kinds(void (*KindCallbacks::*callback)(ThreadState &));
 
 } // namespace prof::collector

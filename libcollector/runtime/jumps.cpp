@@ -1,5 +1,5 @@
-// Calls that leave a stack, or that swap the mask, without `sigprocmask` or `sigaltstack` seeing
-// it.
+// Calls that leave a stack or swap the mask, unseen by `sigaltstack` and `sigprocmask`.
+#include "runtime/errors.hpp"
 #include "runtime/next.hpp"
 #include "runtime/signal_stack.hpp"
 #include "sigsafe/sampling_signal.hpp"
@@ -16,7 +16,7 @@ PROF_NEXT(sigsuspend);
 
 bool would_stop_samples(const sigset_t *mask) {
     const ThreadState *thread = this_thread;
-    return thread != nullptr && mask != nullptr && (bits_of(*mask) & sampling_bit) != 0 &&
+    return thread != nullptr && (bits_of(*mask) & sampling_bit) != 0 &&
            !thread->holds_program_signal;
 }
 
@@ -48,7 +48,7 @@ PROF_INTERPOSER int swapcontext(ucontext_t *saved, const ucontext_t *context) no
 }
 
 PROF_INTERPOSER int sigsuspend(const sigset_t *mask) {
-    if (!would_stop_samples(mask))
+    if (!is_readable_argument(mask, sizeof(SignalBits)) || !would_stop_samples(mask))
         return next_sigsuspend(mask);
     sigset_t real{};
     bits_of(real) = bits_of(*mask) & ~sampling_bit;

@@ -1,4 +1,4 @@
-#include "runtime/image.hpp"
+#include "runtime/kind.hpp"
 
 #include "sigsafe/clocks.hpp"
 #include "sigsafe/time.hpp"

@@ -41,6 +41,9 @@ private:
     ThreadState *thread_ = nullptr;
 };
 
+/// Calls one of `KindCallbacks` of every kind.
+void notify_kinds(void (*KindCallbacks::*callback)(ThreadState &));
+
 // Steering, for the API. Each does nothing unless `is_active`.
 
 PROF_EXPORT void set_process_paused(bool paused);

@@ -1,5 +1,6 @@
 #include "runtime/new_program.hpp"
 
+#include "runtime/errors.hpp"
 #include "runtime/image.hpp"
 #include "runtime/program_probe.hpp"
 #include "runtime/signal_actions.hpp"
@@ -11,6 +12,7 @@
 #include "sigsafe/time.hpp"
 #include "sigsafe/warnings.hpp"
 
+#include <algorithm>
 #include <alloca.h>
 #include <cerrno>
 
@@ -37,8 +39,9 @@ __attribute__((noinline)) Plan plan_launch(const ProgramName &name, char *const 
     if (format::find_variable(environment, "LD_TRACE_LOADED_OBJECTS=") != nullptr ||
         traced_pid == kernel::process_id())
         return {Obstacle::not_followed};
-    const bool followed = (handoff.is_root || session.settings.follow != format::Follow::none) &&
-                          !format::has_handoff(environment);
+    const bool is_nested = format::find_recording(environment) != nullptr;
+    const bool followed =
+        !is_nested && (handoff.is_root || session.settings.follow != format::Follow::none);
     Plan plan{followed ? obstacle_for(path, handoff) : Obstacle::not_followed};
     if (path != nullptr && session.process != nullptr)
         plan.record = begin_record<LaunchRecord>(text_length(path) + 1);
@@ -50,22 +53,31 @@ __attribute__((noinline)) Plan plan_launch(const ProgramName &name, char *const 
     return plan;
 }
 
-int start_with_handoff(const format::Handoff &handoff, char *const *environment, Starter starter) {
+/// Returns `use(memory)`. The memory is null if there is none.
+template <class Use>
+int with_scratch_memory(size_t bytes, Use use) {
     constexpr size_t max_stack_bytes = 1024;
-    const size_t table_bytes =
-        (format::count_variables(environment) + format::handoff_variables + 1) * sizeof(char *);
-    const size_t bytes = table_bytes + format::add_handoff(handoff, environment, nullptr, nullptr);
     // Pages that a vfork child maps would stay behind in its parent.
     const bool on_stack = bytes <= max_stack_bytes || !is_own_process();
     auto *memory = static_cast<char *>(on_stack ? alloca(bytes) : map_pages(bytes));
-    if (memory == nullptr)
-        return starter.start(starter.context, environment);
-    auto *variables = reinterpret_cast<char **>(memory);
-    format::add_handoff(handoff, environment, variables, memory + table_bytes);
-    const int error = starter.start(starter.context, variables);
-    if (!on_stack)
+    const int result = use(memory);
+    if (!on_stack && memory != nullptr)
         unmap_pages(memory, bytes);
-    return error != E2BIG ? error : starter.start(starter.context, environment);
+    return result;
+}
+
+int start_with_handoff(const format::Handoff &handoff, char *const *environment, Starter starter) {
+    const size_t table_bytes =
+        (format::count_variables(environment) + format::handoff_variables + 1) * sizeof(char *);
+    const size_t bytes = table_bytes + format::add_handoff(handoff, environment, nullptr, nullptr);
+    const int error = with_scratch_memory(bytes, [&](char *memory) {
+        if (memory == nullptr)
+            return E2BIG;
+        auto *variables = reinterpret_cast<char **>(memory);
+        format::add_handoff(handoff, environment, variables, memory + table_bytes);
+        return starter(variables);
+    });
+    return error != E2BIG ? error : starter(environment);
 }
 
 // Brackets an exec by the process itself.
@@ -104,6 +116,49 @@ void commit_launch(LaunchRecord *record, uint32_t pid) {
     }
 }
 
+int launch_program(const ProgramName &name, char *const *environment, const int *spawned_pid,
+                   Starter starter) {
+    const bool replaces_image = spawned_pid == nullptr && is_own_process();
+    format::Handoff handoff{};
+    Plan plan{Obstacle::not_followed};
+    if (const format::Handoff *inherited = inherited_handoff()) {
+        handoff = *inherited;
+        handoff.paused = session.paused;
+        handoff.is_root &= replaces_image;
+        plan = plan_launch(name, environment, handoff);
+        handoff.may_hold_locks &= replaces_image;
+    }
+    if (spawned_pid == nullptr)
+        commit_launch(plan.record, recorded_pid(kernel::process_id()));
+
+    const ImageEnd image_end(replaces_image);
+    const SignalsForNewProgram signals;
+    const int error = plan.obstacle == Obstacle::none
+                          ? start_with_handoff(handoff, environment, starter)
+                          : starter(environment);
+    if (error == 0 && spawned_pid != nullptr)
+        commit_launch(plan.record, static_cast<uint32_t>(*spawned_pid));
+    else if (plan.record != nullptr)
+        plan.record->failed = 1;
+    return error;
+}
+
+// The old handoff is out of date, and may be going to a program that must not see one.
+__attribute__((noinline)) int launch_without_old_handoff(const ProgramName &name,
+                                                         char *const *environment,
+                                                         const int *spawned_pid, Starter starter) {
+    const size_t entries = format::count_variables(environment) + 1;
+    return with_scratch_memory(entries * sizeof(char *), [&](char *memory) {
+        if (memory == nullptr)
+            return launch_program(name, environment, spawned_pid, starter);
+        auto *variables = reinterpret_cast<char **>(memory);
+        std::copy_n(environment, entries, variables);
+        format::Handoff old{};
+        format::take_handoff(variables, old);
+        return launch_program(name, variables, spawned_pid, starter);
+    });
+}
+
 } // namespace
 
 void leave_traced_process() {
@@ -122,27 +177,12 @@ void leave_traced_process() {
 
 int start_program(const ProgramName &name, char *const *environment, const int *spawned_pid,
                   Starter starter) {
-    const bool replaces_image = spawned_pid == nullptr && is_own_process();
-    format::Handoff handoff{};
-    Plan plan{Obstacle::not_followed};
-    if (const format::Handoff *inherited = inherited_handoff()) {
-        handoff = {inherited->recording, inherited->libraries, session.paused,
-                   inherited->is_root && replaces_image, inherited->init_pid};
-        plan = plan_launch(name, environment, handoff);
-    }
-    if (spawned_pid == nullptr)
-        commit_launch(plan.record, recorded_pid(kernel::process_id()));
-
-    const ImageEnd image_end(replaces_image);
-    const SignalsForNewProgram signals;
-    const int error = plan.obstacle == Obstacle::none
-                          ? start_with_handoff(handoff, environment, starter)
-                          : starter.start(starter.context, environment);
-    if (error == 0 && spawned_pid != nullptr)
-        commit_launch(plan.record, static_cast<uint32_t>(*spawned_pid));
-    else if (plan.record != nullptr)
-        plan.record->failed = 1;
-    return error;
+    if (!is_readable_argument(name.path, 1) ||
+        (environment != nullptr && !is_readable_argument(environment, sizeof *environment)))
+        return starter(environment);
+    return holds_own_handoff(environment)
+               ? launch_without_old_handoff(name, environment, spawned_pid, starter)
+               : launch_program(name, environment, spawned_pid, starter);
 }
 
 } // namespace prof::collector

@@ -17,6 +17,8 @@ struct ProgramName {
 struct Starter {
     int (*start)(void *context, char *const *environment);
     void *context;
+
+    int operator()(char *const *environment) const { return start(context, environment); }
 };
 
 /// Stops recording this process and what it execs. Also for a vfork child.

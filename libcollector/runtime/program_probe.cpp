@@ -23,13 +23,18 @@ bool is_accessible(const char *path, int mode) {
     return kernel::call(SYS_faccessat, AT_FDCWD, path, mode) == 0;
 }
 
+bool is_regular_file(const char *path, struct stat &status) {
+    return kernel::call(SYS_stat, path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 class ProbedFile {
 public:
-    explicit ProbedFile(const char *path)
-        : fd_(kernel::call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    explicit ProbedFile(const char *path) {
+        // Exec refuses anything else, and merely opening a FIFO or a device has effects.
         struct stat status {};
-        if (kernel::call(SYS_stat, path, &status) < 0)
+        if (!is_regular_file(path, status))
             return;
+        fd_ = kernel::call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
         const long user = kernel::call(SYS_getuid);
         privileged_ =
             ((status.st_mode & S_ISUID) != 0 && status.st_uid != user) ||
@@ -51,7 +56,7 @@ public:
     }
 
 private:
-    long fd_;
+    long fd_ = -1;
     bool privileged_ = false;
 };
 
@@ -83,7 +88,7 @@ const char *search_path(const char *file, std::span<char> room) {
         if (length != 0)
             *at++ = '/';
         copy_text(at, file);
-        if (is_accessible(buffer, X_OK))
+        if (struct stat status; is_regular_file(buffer, status) && is_accessible(buffer, X_OK))
             return buffer;
     }
     return nullptr;
@@ -101,7 +106,7 @@ const char *path_below_descriptor(int fd, const char *rest, std::span<char> buff
 } // namespace
 
 size_t location_bytes(const ProgramName &name) {
-    if (name.path == nullptr || !(needs_descriptor(name) || needs_search(name)))
+    if (!needs_descriptor(name) && !needs_search(name))
         return 0;
     size_t longest = sizeof descriptor_folder + max_digits, length = 0;
     for (const char *at = needs_search(name) ? path_folders() : ""; *at != '\0'; at++) {
@@ -112,8 +117,6 @@ size_t location_bytes(const ProgramName &name) {
 }
 
 const char *locate_program(const ProgramName &name, std::span<char> buffer) {
-    if (name.path == nullptr)
-        return nullptr;
     if (needs_descriptor(name))
         return path_below_descriptor(name.directory_fd, name.path, buffer);
     if (needs_search(name))
@@ -132,6 +135,9 @@ Obstacle obstacle_for(const char *path, const format::Handoff &handoff) {
         return Obstacle::no_access;
     if (path == nullptr)
         return Obstacle::none;
+    // Like other threads, record locks call for a separate descriptor table.
+    if (handoff.may_hold_locks)
+        may_have_threads = true;
     return static_cast<Obstacle>(with_private_descriptors(
         [&] { return static_cast<long>(format::find_obstacle<ProbedFile>(path)); }));
 }

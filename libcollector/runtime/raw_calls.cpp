@@ -1,24 +1,20 @@
 // The ways around libc's ordinary functions: `syscall`, `clone`, `_Fork` and `ptrace`.
 #include "runtime/errors.hpp"
 #include "runtime/image.hpp"
+#include "runtime/interpose.hpp"
 #include "runtime/new_program.hpp"
-#include "runtime/next.hpp"
+#include "runtime/record_locks.hpp"
 #include "runtime/signal_actions.hpp"
 #include "runtime/signal_masks.hpp"
 #include "runtime/threads.hpp"
 #include "sigsafe/descriptors.hpp"
 
 #include <linux/sched.h>
+#include <sys/ptrace.h>
 #include <unistd.h>
 
 namespace prof::collector {
 namespace {
-
-PROF_NEXT_AS(next_raw_syscall, "syscall", long(long, long, long, long, long, long, long));
-PROF_NEXT_AS(next_raw_clone, "clone",
-             int(int (*)(void *), void *, int, void *, void *, void *, void *));
-PROF_NEXT(_Fork);
-PROF_NEXT_AS(next_ptrace, "ptrace", long(int, pid_t, void *, void *));
 
 template <class T>
 T *as(long word) {
@@ -31,6 +27,11 @@ bool is_plain_fork(uint64_t flags) {
         may_have_threads = true;
     return (flags & (CLONE_VM | CLONE_SETTLS | CLONE_CLEAR_SIGHAND)) == 0 &&
            session.file != nullptr;
+}
+
+bool is_plain_fork(const clone_args *arguments, long bytes) {
+    return bytes >= CLONE_ARGS_SIZE_VER0 && is_readable_argument(arguments, CLONE_ARGS_SIZE_VER0) &&
+           is_plain_fork(arguments->flags) && arguments->stack == 0;
 }
 
 long follow_fork(long result) {
@@ -46,17 +47,23 @@ struct KernelAction {
     SignalBits mask;
 };
 
-__attribute__((noinline)) int replace_kernel_action(int signal, const KernelAction *wanted,
-                                                    KernelAction *old) {
-    struct sigaction action {
-    }, before{};
+// Not inlined, since its variables would keep `syscall` from ending in a jump.
+__attribute__((noinline)) long replace_kernel_action(int signal, const KernelAction *wanted,
+                                                     KernelAction *old) {
+    struct sigaction action = {}, before = {};
     if (wanted != nullptr) {
+        if (!is_readable_argument(wanted, sizeof *wanted))
+            return -EFAULT;
         action.sa_handler = wanted->handler;
         action.sa_flags = static_cast<int>(wanted->flags);
         bits_of(action.sa_mask) = wanted->mask;
     }
-    const int result = sigaction(signal, wanted != nullptr ? &action : nullptr, &before);
-    if (old != nullptr)
+    sigaction(signal, wanted != nullptr ? &action : nullptr, &before);
+    if (old == nullptr)
+        return 0;
+    // The kernel writes first, to judge the pointer.
+    const long result = kernel::call(SYS_rt_sigaction, signal, nullptr, old, sizeof old->mask);
+    if (result == 0)
         *old = {before.sa_handler, static_cast<unsigned>(before.sa_flags), before.sa_restorer,
                 bits_of(before.sa_mask)};
     return result;
@@ -76,75 +83,71 @@ int run_cloned(void *value) {
 }
 
 } // namespace
-} // namespace prof::collector
 
-using namespace prof::collector;
-
-// These two are variadic to their callers. Fixed parameters let `syscall` end in a jump, which a
-// child that returns on another stack needs.
-PROF_INTERPOSER long interposed_syscall(long number, long a, long b, long c, long d, long e,
-                                        long f) asm("syscall");
-PROF_INTERPOSER int interposed_clone(int (*routine)(void *), void *stack, int flags, void *argument,
-                                     void *parent_tid, void *tls, void *child_tid) asm("clone");
-
-long interposed_syscall(long number, long a, long b, long c, long d, long e, long f) {
+PROF_INTERPOSE(long, syscall, long number, PROF_WORDS) {
+    const auto first_int = static_cast<int>(first);
+    bool forks = false;
     switch (number) {
     case SYS_fork:
-        return follow_fork(next_raw_syscall(number, a, b, c, d, e, f));
+        forks = true;
+        break;
     case SYS_clone:
-        if (is_plain_fork(static_cast<uint64_t>(a)) && b == 0)
-            return follow_fork(next_raw_syscall(number, a, b, c, d, e, f));
+        forks = is_plain_fork(static_cast<uint64_t>(first)) && second == 0;
         break;
     case SYS_clone3:
-        if (a != 0 && b >= CLONE_ARGS_SIZE_VER0 && is_plain_fork(as<clone_args>(a)->flags) &&
-            as<clone_args>(a)->stack == 0)
-            return follow_fork(next_raw_syscall(number, a, b, c, d, e, f));
+        forks = is_plain_fork(as<clone_args>(first), second);
         break;
     case SYS_execve:
-        return execve(as<char>(a), as<char *>(b), as<char *>(c));
+        return execve(as<char>(first), as<char *>(second), as<char *>(third));
     case SYS_execveat:
-        return execveat(static_cast<int>(a), as<char>(b), as<char *>(c), as<char *>(d),
-                        static_cast<int>(e));
+        return execveat(first_int, as<char>(second), as<char *>(third), as<char *>(fourth),
+                        static_cast<int>(fifth));
     case SYS_exit:
         end_this_thread();
         break;
     case SYS_exit_group:
-        log_image_end(prof::format::Ending::exit, static_cast<int>(a));
+        log_image_end(format::Ending::exit, first_int);
+        break;
+    case SYS_fcntl:
+        note_file_control(static_cast<int>(second));
         break;
     case SYS_rt_sigaction:
-        if (is_reserved_signal(static_cast<int>(a)))
-            return replace_kernel_action(static_cast<int>(a), as<KernelAction>(b),
-                                         as<KernelAction>(c));
+        if (is_reserved_signal(first_int) && fourth == sizeof(SignalBits))
+            return to_libc_result(replace_kernel_action(first_int, as<KernelAction>(second),
+                                                        as<KernelAction>(third)));
         break;
     case SYS_sigaltstack:
-        return sigaltstack(as<stack_t>(a), as<stack_t>(b));
+        return sigaltstack(as<stack_t>(first), as<stack_t>(second));
     case SYS_rt_sigprocmask:
         // With a bad `how` it is a probe of whether memory is readable.
-        if (static_cast<unsigned>(a) <= SIG_SETMASK && d == sizeof(SignalBits))
+        if (static_cast<unsigned>(first) <= SIG_SETMASK && fourth == sizeof(SignalBits))
             return to_libc_result(
-                change_program_mask(static_cast<int>(a), as<SignalBits>(b), as<SignalBits>(c)));
+                change_program_mask(first_int, as<SignalBits>(second), as<SignalBits>(third)));
         break;
     default:
         break;
     }
-    return next_raw_syscall(number, a, b, c, d, e, f);
+    if (forks)
+        return follow_fork(next_syscall(number, PROF_SAME_WORDS));
+    PROF_JUMP_TO_SYSCALL;
 }
 
-int interposed_clone(int (*routine)(void *), void *stack, int flags, void *argument,
-                     void *parent_tid, void *tls, void *child_tid) {
+PROF_INTERPOSE(int, clone, int (*routine)(void *), void *stack, int flags, void *argument,
+               void *parent_tid, void *tls, void *child_tid) {
     ClonedStart start{routine, argument};
     if (routine != nullptr && is_plain_fork(static_cast<unsigned>(flags)))
-        return next_raw_clone(run_cloned, stack, flags, &start, parent_tid, tls, child_tid);
-    return next_raw_clone(routine, stack, flags, argument, parent_tid, tls, child_tid);
+        return next_clone(run_cloned, stack, flags, &start, parent_tid, tls, child_tid);
+    return next_clone(routine, stack, flags, argument, parent_tid, tls, child_tid);
 }
 
-PROF_INTERPOSER long ptrace(int request, pid_t pid, void *address, void *data) {
-    constexpr int trace_me = 0;
-    if (request == trace_me)
+PROF_INTERPOSE(long, ptrace, int request, pid_t pid, void *address, void *data) {
+    if (request == PTRACE_TRACEME)
         leave_traced_process();
     return next_ptrace(request, pid, address, data);
 }
 
-PROF_INTERPOSER pid_t _Fork() noexcept {
+PROF_INTERPOSE(pid_t, _Fork, void) {
     return static_cast<pid_t>(follow_fork(next__Fork()));
 }
+
+} // namespace prof::collector

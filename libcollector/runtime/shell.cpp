@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <fcntl.h>
 #include <pthread.h>
 #include <spawn.h>
@@ -218,15 +219,11 @@ PROF_INTERPOSER int system(const char *command) {
 }
 
 PROF_INTERPOSER FILE *popen(const char *command, const char *mode) {
-    bool reads = false, writes = false, close_on_exec = false, unknown = false;
-    for (const char *letter = mode; *letter != '\0'; letter++)
-        (*letter == 'r'   ? reads
-         : *letter == 'w' ? writes
-         : *letter == 'e' ? close_on_exec
-                          : unknown) = true;
-    if (unknown || reads == writes || inherited_handoff() == nullptr)
+    const auto has = [mode](char letter) { return strchr(mode, letter) != nullptr; };
+    const bool is_valid = mode[strspn(mode, "rwe")] == '\0' && has('r') != has('w');
+    if (!is_valid || inherited_handoff() == nullptr)
         return next_popen(command, mode);
-    return open_shell_pipe(command, reads, close_on_exec);
+    return open_shell_pipe(command, has('r'), has('e'));
 }
 
 PROF_INTERPOSER int pclose(FILE *stream) {

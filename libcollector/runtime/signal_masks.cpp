@@ -29,28 +29,30 @@ SignalBits change_mask_slowly(ThreadState &thread, int how, SignalBits wanted) {
     return before;
 }
 
-/// `change(wanted, old)` changes the real mask, and returns 0 or an error number.
+/// `change(bits)` changes the real mask, unless they are null, and has the kernel write the one
+/// from before to `old`. It returns 0 or an error number, and so judges that pointer.
 template <class Change>
 int change_mask_for_program(int how, const SignalBits *wanted, SignalBits *old, Change change) {
     ThreadState *thread = this_thread;
     if (thread == nullptr)
-        return change(wanted, old);
-    SignalBits before = 0, real = wanted != nullptr ? *wanted : 0;
+        return change(wanted);
+    SignalBits real = wanted != nullptr ? *wanted : 0;
     const bool is_valid = how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
     if (wanted != nullptr && is_valid &&
         (thread->mask_bit != MaskBit::like_companion || thread->holds_program_signal ||
          mask_bit_of(real) != MaskBit::like_companion)) {
-        before = change_mask_slowly(*thread, how, real);
-    } else {
-        if (how != SIG_UNBLOCK)
-            real &= ~sampling_bit;
-        if (const int error = change(wanted != nullptr ? &real : nullptr, &before))
-            return error;
-        before = program_mask(*thread, before);
+        const SignalBits before = change_mask_slowly(*thread, how, real);
+        const int error = old != nullptr ? change(nullptr) : 0;
+        if (error == 0 && old != nullptr)
+            *old = before;
+        return error;
     }
-    if (old != nullptr)
-        *old = before;
-    return 0;
+    if (how != SIG_UNBLOCK)
+        real &= ~sampling_bit;
+    const int error = change(wanted != nullptr ? &real : nullptr);
+    if (error == 0 && old != nullptr)
+        *old = program_mask(*thread, *old);
+    return error;
 }
 
 // glibc never lets its own two signals be blocked.
@@ -60,14 +62,10 @@ int change_libc_mask(int how, const sigset_t *wanted, sigset_t *old) {
     const SignalBits bits = wanted != nullptr ? bits_of(*wanted) & ~libc_signals : 0;
     return change_mask_for_program(
         how, wanted != nullptr ? &bits : nullptr, old != nullptr ? &bits_of(*old) : nullptr,
-        [how](const SignalBits *real, SignalBits *before) {
-            sigset_t real_set{}, before_set{};
+        [=](const SignalBits *real) {
+            sigset_t real_set{};
             bits_of(real_set) = real != nullptr ? *real : 0;
-            const int error =
-                next_pthread_sigmask(how, real != nullptr ? &real_set : nullptr, &before_set);
-            if (error == 0 && before != nullptr)
-                *before = bits_of(before_set);
-            return error;
+            return next_pthread_sigmask(how, real != nullptr ? &real_set : nullptr, old);
         });
 }
 
@@ -80,9 +78,13 @@ int change_old_style_mask(int how, int bits) {
 
 } // namespace
 
-long change_program_mask(int how, const SignalBits *wanted, SignalBits *old) {
-    return -change_mask_for_program(how, wanted, old, [how](const auto *real, auto *before) {
-        return static_cast<int>(-kernel::call(SYS_rt_sigprocmask, how, real, before, sizeof *real));
+// Not inlined, since its variables would keep `syscall` from ending in a jump.
+__attribute__((noinline)) long change_program_mask(int how, const SignalBits *wanted,
+                                                   SignalBits *old) {
+    if (wanted != nullptr && !is_readable_argument(wanted, sizeof *wanted))
+        return -EFAULT;
+    return -change_mask_for_program(how, wanted, old, [=](const SignalBits *real) {
+        return static_cast<int>(-kernel::call(SYS_rt_sigprocmask, how, real, old, sizeof *real));
     });
 }
 
@@ -124,7 +126,7 @@ PROF_INTERPOSER int sigwaitinfo(const sigset_t *set, siginfo_t *details) {
 }
 
 PROF_INTERPOSER int sigwait(const sigset_t *set, int *signal) {
-    if ((bits_of(*set) & sampling_bit) == 0)
+    if (!is_readable_argument(set, sizeof(SignalBits)) || (bits_of(*set) & sampling_bit) == 0)
         return next_sigwait(set, signal);
     const int saved_errno = errno;
     int result = 0;

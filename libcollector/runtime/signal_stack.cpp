@@ -41,9 +41,13 @@ long replace_program_stack(ThreadState &thread, const stack_t *wanted, stack_t *
             return error;
         install_signal_stack(thread);
     }
-    if (old != nullptr)
+    if (old == nullptr)
+        return 0;
+    // The kernel writes first, to judge the pointer.
+    const long result = kernel::call(SYS_sigaltstack, nullptr, old);
+    if (result == 0)
         *old = before;
-    return 0;
+    return result;
 }
 
 } // namespace

@@ -15,7 +15,7 @@ void check_round_trip(std::vector<std::string> original, const std::string &expe
     for (std::string &variable : original)
         environment.push_back(variable.data());
     environment.push_back(nullptr);
-    const Handoff sent{"/a b/recording", "/lib/heap.so:/lib/core.so", true, false, 4194303};
+    const Handoff sent{"/a b/recording", "/lib/heap.so:/lib/core.so", true, false, 4194303, true};
     std::string text(add_handoff(sent, environment.data(), nullptr, nullptr), '?');
     std::vector<char *> variables(environment.size() + handoff_variables);
     add_handoff(sent, environment.data(), variables.data(), text.data());
@@ -26,7 +26,7 @@ void check_round_trip(std::vector<std::string> original, const std::string &expe
         if (std::string(variables[i]).starts_with("LD_PRELOAD="))
             preload = variables[i];
     CHECK(preload == expected_preload);
-    CHECK(has_handoff(variables.data()));
+    CHECK(std::string(find_recording(variables.data())) == sent.recording);
 
     Handoff received{};
     REQUIRE(take_handoff(variables.data(), received));
@@ -35,6 +35,7 @@ void check_round_trip(std::vector<std::string> original, const std::string &expe
     CHECK(received.paused);
     CHECK_FALSE(received.is_root);
     CHECK(received.init_pid == sent.init_pid);
+    CHECK(received.may_hold_locks);
     const size_t count = count_variables(variables.data());
     CHECK(std::vector<std::string>(variables.data(), variables.data() + count) == original);
     CHECK_FALSE(take_handoff(variables.data(), received));
@@ -49,6 +50,20 @@ TEST_CASE("the program gets back exactly the environment that it was given") {
     check_round_trip({"A=1", "LD_PRELOAD=x.so y.so", "ASAN_OPTIONS=a=1", "Z=2"},
                      ours + ":x.so y.so");
     check_round_trip({"LD_PRELOAD="}, ours + ":");
+    check_round_trip({"LD_PRELOAD=x.so", "LD_PRELOAD=y.so"}, ours + ":y.so");
+}
+
+TEST_CASE("a variable that was changed after the handoff keeps its new value") {
+    char *variables[handoff_variables + 1];
+    char text[256], changed[] = "LD_PRELOAD=/lib/core.so:theirs.so";
+    Handoff handoff{"/recording", "/lib/core.so"};
+    REQUIRE(add_handoff(handoff, nullptr, nullptr, nullptr) <= sizeof text);
+    add_handoff(handoff, nullptr, variables, text);
+    REQUIRE(std::string(variables[0]) == "LD_PRELOAD=/lib/core.so");
+    variables[0] = changed;
+    REQUIRE(take_handoff(variables, handoff));
+    CHECK(count_variables(variables) == 1);
+    CHECK(std::string(variables[0]) == changed);
 }
 
 TEST_CASE("the pause clocks count the time that each kind of process was not recording") {
