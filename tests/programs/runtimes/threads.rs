@@ -1,7 +1,9 @@
 // Threads, a caught panic and a child process.
 #[inline(never)]
 fn rust_work(steps: u64) -> u64 {
-    (0..steps).fold(1, |state, step| std::hint::black_box(state ^ step).wrapping_mul(31))
+    // `std::hint::black_box` is newer than Debian 12's compiler.
+    let opaque = |value: u64| unsafe { std::ptr::read_volatile(&value) };
+    (0..steps).fold(1, |state, step| opaque(state ^ step).wrapping_mul(31))
 }
 
 fn main() {
