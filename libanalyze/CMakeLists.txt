@@ -28,7 +28,5 @@ foreach(page IN LISTS pages)
 endforeach()
 
 if(PROF_SANITIZE)
-    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-    target_compile_options(prof_analyze PUBLIC ${sanitizers})
-    target_link_options(prof_analyze PUBLIC ${sanitizers})
+    prof_sanitize(prof_analyze address,undefined)
 endif()

@@ -19,6 +19,7 @@ function(prof_add_preload_library name)
     target_link_options(${name} PRIVATE -Wl,-z,now,-z,defs,-z,nodelete,--as-needed,-Bsymbolic-functions)
     install(TARGETS ${name} LIBRARY DESTINATION ${PROF_LIBRARY_DIR})
 endfunction()
+# Or CMake would hand libstdc++ to the C driver, for the sake of the C++ objects.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 
 prof_find_sources(sigsafe_sources sigsafe)
@@ -46,4 +47,4 @@ foreach(kind IN LISTS kinds)
     endif()
 endforeach()
 
-include(include/api.cmake OPTIONAL)
+include(include/api.cmake)

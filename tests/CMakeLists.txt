@@ -46,8 +46,12 @@ foreach(script IN LISTS scripts)
         ENVIRONMENT PROF_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77)
 endforeach()
 
-# Fuzzers and benchmarks bring their own build rules.
-file(GLOB extras CONFIGURE_DEPENDS fuzz/*.cmake bench/*.cmake unit/*/*.cmake)
+# Benchmarks, and suites that need more than their sources, bring their own rules.
+file(GLOB extras CONFIGURE_DEPENDS bench/*.cmake unit/*/*.cmake)
 foreach(extra IN LISTS extras)
     include(${extra})
 endforeach()
+
+if(PROF_FUZZ)
+    add_subdirectory(fuzz)
+endif()

@@ -7,4 +7,5 @@ set_target_properties(prof-api PROPERTIES
 
 install(TARGETS prof-api ARCHIVE DESTINATION lib)
 install(DIRECTORY ${CMAKE_CURRENT_LIST_DIR}/prof DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+# As in an installation.
 file(CREATE_LINK ${CMAKE_CURRENT_LIST_DIR} ${PROJECT_BINARY_DIR}/include SYMBOLIC)

@@ -24,3 +24,9 @@ function(prof_embed_text target file)
     file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "@literal@" @ONLY)
     target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 endfunction()
+
+# Builds `target`, and whatever links it, with a comma-separated list of sanitizers.
+function(prof_sanitize target sanitizers)
+    target_compile_options(${target} PUBLIC -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+    target_link_options(${target} PUBLIC -fsanitize=${sanitizers})
+endfunction()

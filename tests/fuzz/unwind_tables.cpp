@@ -1,9 +1,4 @@
 // Fuzzes the parser of unwind tables and notes, and the evaluation of what it finds.
-//
-// Without CMake, from the top of the tree:
-//   clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -Ilibcollector -Itests/unit
-//       tests/fuzz/unwind_tables.cpp
-//       libcollector/sigsafe/unwind/{expression,image,memory,reader,restore,row,tables}.cpp
 #include "sigsafe/unwind/restore.hpp"
 #include "unwind/made_up_image.hpp"
 
