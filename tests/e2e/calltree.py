@@ -1,5 +1,7 @@
 """Questions about the `calltree` of a JSON report."""
 
+from harness import SECOND
+
 
 def cost_under(report, *names, metric="cpu"):
     """The cost of the stacks that hold every one of the names."""
@@ -14,4 +16,4 @@ def cost_under(report, *names, metric="cpu"):
 
 
 def seconds_under(report, *names):
-    return cost_under(report, *names) / 1e9
+    return cost_under(report, *names) / SECOND

@@ -19,6 +19,10 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PROF_BUILD", ROOT / "build")).resolve()
 NOBODY = 65534
 SKIPPED_STATUS = 77
+MS = 1_000_000
+SECOND = 1000 * MS
+LIBRARIES = "/usr/lib/x86_64-linux-gnu"
+ALLOCATORS = (f"{LIBRARIES}/libjemalloc.so.2", f"{LIBRARIES}/libtcmalloc_minimal.so.4")
 
 os.umask(0o022)
 SCRATCH = Path(tempfile.mkdtemp(prefix="prof-test-"))
@@ -30,6 +34,13 @@ TESTS = Path(shutil.copytree(ROOT / "tests", SCRATCH / "tests"))
 for part in ("bin", "lib"):
     shutil.copytree(BUILD / part, SCRATCH / "prefix" / part)
 PROF = SCRATCH / "prefix/bin/prof"
+
+
+def new_folder():
+    """An empty folder that the ordinary user may write to."""
+    folder = Path(tempfile.mkdtemp(dir=SCRATCH))
+    folder.chmod(0o777)
+    return folder
 
 
 def user_options():
@@ -95,10 +106,22 @@ def build(source, *flags, compiler=None, name=None):
 @functools.cache
 def clocks():
     """The clocks that an ordinary user has here."""
-    folder = tempfile.mkdtemp(dir=SCRATCH)
-    os.chmod(folder, 0o777)
-    tried = run([PROF, "collect", "--clock", "perf", "true"], cwd=folder, status=None)
-    return ("perf", "timer") if tried.returncode == 0 else ("timer",)
+    tried = run([PROF, "collect", "--clock", "perf", "true"], cwd=new_folder(), status=None)
+    if tried.returncode == 0:
+        return ("perf", "timer")
+    # Any other failure would quietly take the perf clock out of every test.
+    assert tried.returncode == 125 and "perf events" in tried.stderr, tried
+    return ("timer",)
+
+
+def need_perf_events():
+    if "perf" not in clocks():
+        raise unittest.SkipTest("perf events are refused here")
+
+
+def compilers_and_clocks():
+    """Pairs that cover each C compiler and each clock, without trying all four."""
+    return (("gcc", clocks()[0]), ("clang", clocks()[-1]))
 
 
 def row(report, name, view="functions"):
@@ -110,6 +133,11 @@ def row(report, name, view="functions"):
     return rows[0]
 
 
+def by_function(report, metric="calls"):
+    """The self value of each function that has one."""
+    return {f["name"]: f["self"][metric] for f in report["functions"] if f["self"].get(metric)}
+
+
 def warning_codes(report):
     return {warning["code"] for warning in report["quality"]["warnings"]}
 
@@ -118,20 +146,40 @@ class ProfTest(unittest.TestCase):
     """Each test has a folder of its own, `self.work`, in which commands run."""
 
     def setUp(self):
-        self.work = Path(tempfile.mkdtemp(dir=SCRATCH))
-        self.work.chmod(0o777)
+        self.work = new_folder()
+
+    def execute(self, *command, **options):
+        """Runs a command as the ordinary user."""
+        return run(command, cwd=self.work, **options)
+
+    def run_tool(self, *command, **variables):
+        """Runs a compiler or the like as the caller, in whose home it may be installed."""
+        need(command[0])
+        subprocess.run(command, check=True, cwd=self.work, env={**os.environ, **variables})
 
     def prof(self, *arguments, **options):
-        return run([PROF, *arguments], cwd=self.work, **options)
+        return self.execute(PROF, *arguments, **options)
 
     def collect(self, *arguments, **options):
         """Records into `exp`, replacing the one before."""
         return self.prof("collect", "-O", "exp", *arguments, **options)
 
-    def report(self, *arguments, experiment="exp"):
-        return json.loads(self.prof("display", experiment, "--json", *arguments).stdout)
+    def shown(self, *arguments, **options):
+        """What `prof display exp` prints."""
+        return self.prof("display", "exp", *arguments, **options).stdout
+
+    def report(self, *arguments, experiment="exp", **options):
+        return json.loads(self.prof("display", experiment, "--json", *arguments, **options).stdout)
+
+    def experiment_bytes(self):
+        return sum(file.stat().st_size for file in (self.work / "exp").rglob("*") if file.is_file())
 
     need = staticmethod(need)
+
+    def need_to_start(self, program, *arguments):
+        """Older sanitizers cannot start under the address randomization of newer kernels."""
+        if run([program, *arguments], status=None).returncode != 0:
+            self.skipTest("this sanitizer does not work on this kernel")
 
     def assert_near(self, got, truth, tolerance):
         self.assertLessEqual(

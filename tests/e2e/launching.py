@@ -7,8 +7,7 @@ import subprocess
 import time
 
 import harness
-
-SECOND = 1_000_000_000
+from harness import SECOND
 
 
 def obedient(*flags):

@@ -1,15 +1,25 @@
 """<prof/collector.h>, the Fortran calls, and programs written for gprofng."""
 
-import subprocess
+from harness import (
+    BUILD,
+    LIBRARIES,
+    MS,
+    ROOT,
+    TESTS,
+    ProfTest,
+    build,
+    clocks,
+    main,
+    row,
+    run,
+    warning_codes,
+)
 
-from harness import BUILD, ROOT, SCRATCH, ProfTest, build, clocks, main, row, run, warning_codes
-
-GPROFNG_STUB = "/usr/lib/x86_64-linux-gnu/gprofng/libgp-collectorAPI.so"
+GPROFNG_STUB = f"{LIBRARIES}/gprofng/libgp-collectorAPI.so"
 API_LIBRARY = BUILD / "lib/libprof-api.a"
 INCLUDE = ROOT / "libcollector/include"
 EVERY_CALL = "programs/api/every_call.c"
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Wconversion", "-Wshadow", "-Wcast-qual", "-Werror")
-MS = 1_000_000
 
 
 def steering():
@@ -32,11 +42,10 @@ class Header(ApiTest):
         standards = {"gcc": ("c89", "c17"), "g++": ("c++98", "c++20")}
         standards |= {"clang": standards["gcc"], "clang++": standards["g++"]}
         for compiler, names in standards.items():
-            self.need(compiler)
             language = ("-x", "c++", "-Wold-style-cast") if "++" in compiler else ()
             for standard in names:
                 command = [compiler, f"-std={standard}", *language, *STRICT, f"-I{INCLUDE}"]
-                subprocess.run([*command, "-fsyntax-only", ROOT / "tests" / EVERY_CALL], check=True)
+                self.run_tool(*command, "-fsyntax-only", TESTS / EVERY_CALL)
 
     def test_nothing_to_link(self):
         for compiler, flags in (
@@ -123,10 +132,8 @@ class GeneratedCode(ApiTest):
             self.assert_near(function["self"]["cpu"], cpu * MS, 0.2)
             lines = [r for r in report["lines"] if r["line"] == line and "script.txt" in r["file"]]
             self.assert_near(sum(r["self"]["cpu"] for r in lines), cpu * MS, 0.2)
-            source = self.prof("display", "exp", "--source", f"script_{name}").stdout
-            self.assertRegex(source, rf"%.*{name} loop")
-            code = self.prof("display", "exp", "--disasm", f"script_{name}").stdout
-            self.assertRegex(code, rf"\b{mnemonic}q?\s.*rdi")
+            self.assertRegex(self.shown("--source", f"script_{name}"), rf"%.*{name} loop")
+            self.assertRegex(self.shown("--disasm", f"script_{name}"), rf"\b{mnemonic}q?\s.*rdi")
 
     def test_reused_address_in_lines_source_and_disassembly(self):
         for clock in clocks():
@@ -142,13 +149,10 @@ class GeneratedCode(ApiTest):
 
 class OtherLanguages(ApiTest):
     def test_fortran(self):
-        self.need("gfortran")
-        program = SCRATCH / "steps"
-        sources = (INCLUDE / "prof/collector.f90", ROOT / "tests/programs/api/steps.f90")
-        command = ["gfortran", "-std=f2008", "-Wall", "-Werror", *sources, API_LIBRARY]
-        subprocess.run([*command, "-o", program], check=True, cwd=self.work)
-        self.assertEqual(run([program]).stdout, "ok\n")
-        self.collect(program)
+        sources = (INCLUDE / "prof/collector.f90", TESTS / "programs/api/steps.f90")
+        self.run_tool("gfortran", "-std=f2008", "-Wall", "-Werror", *sources, API_LIBRARY)
+        self.assertEqual(self.execute("./a.out").stdout, "ok\n")
+        self.collect("./a.out")
         self.assertEqual(self.marks(), ["classic", "no module"])
         report = self.report("--regions", "--frames", "time step")
         counts = {r["name"]: r["count"] for r in report["regions"] if r.get("count")}

@@ -2,10 +2,17 @@
 
 import collections
 
-from harness import ProfTest, build, clocks, main, row, warning_codes
-
-COMPILERS = ("gcc", "clang")
-MS = 1_000_000
+from harness import (
+    MS,
+    ProfTest,
+    build,
+    by_function,
+    clocks,
+    compilers_and_clocks,
+    main,
+    row,
+    warning_codes,
+)
 
 
 def instrumented(source, *flags, compiler="gcc"):
@@ -22,10 +29,6 @@ def by_path(report, metric="calls"):
         if node["self"].get(metric):
             values[" ".join(path)] = values.get(" ".join(path), 0) + node["self"][metric]
     return values
-
-
-def by_function(report, metric="calls"):
-    return {f["name"]: f["self"][metric] for f in report["functions"] if f["self"].get(metric)}
 
 
 def printed_sums(text):
@@ -58,13 +61,10 @@ class CallsTest(ProfTest):
             self.assertEqual(by_path(report), expected)
             self.assertEqual(warning_codes(report) & {"calls-switched-stacks", "calls-lost"}, set())
 
-    def experiment_bytes(self):
-        return sum(file.stat().st_size for file in (self.work / "exp").rglob("*") if file.is_file())
-
 
 class Counts(CallsTest):
     def test_fib_is_exact_and_small(self):
-        for compiler, clock in zip(COMPILERS, clocks() * 2, strict=False):
+        for compiler, clock in compilers_and_clocks():
             program = instrumented("workloads/calls.c", "-w", compiler=compiler)
             self.collect("--calls", "--clock", clock, program)
             report = self.report("--functions")
@@ -208,21 +208,24 @@ class Times(CallsTest):
         program = instrumented("programs/calls/times.c", compiler=compiler)
         return self.record(program, scenario, **settings)
 
-    def assert_about(self, got, truth):
+    def assert_about(self, got, truth, unseen_ns):
         """The program's own figure misses any wait for a processor just outside its readings."""
         self.assertGreater(got, truth * 0.99)
-        self.assertLess(got, truth + self.unseen_ns + MS)
+        self.assertLess(got, truth + unseen_ns + MS)
 
     def test_self_total_shortest_and_longest(self):
-        for compiler, clock in zip(COMPILERS, clocks() * 2, strict=False):
+        for compiler, clock in compilers_and_clocks():
             report, printed = self.time("nesting", compiler, options=("--clock", clock))
-            self.unseen_ns = max(0, printed.pop("whole") - sum(printed.values()))
+            unseen = max(0, printed.pop("whole") - sum(printed.values()))
             for name, truth in printed.items():
-                self.assert_about(row(report, name)["self"]["call_time"], truth)
+                self.assert_about(row(report, name)["self"]["call_time"], truth, unseen)
             parent, child = row(report, "parent"), row(report, "child")
-            self.assert_about(parent["total"]["call_time"], printed["parent"] + printed["child"])
+            both = printed["parent"] + printed["child"]
+            self.assert_about(parent["total"]["call_time"], both, unseen)
             self.assert_near(parent["call_longest"], parent["total"]["call_time"], 0.001)
-            self.assert_about(child["call_shortest"] + child["call_longest"], printed["child"])
+            self.assert_about(
+                child["call_shortest"] + child["call_longest"], printed["child"], unseen
+            )
             self.assertGreater(child["call_shortest"], 9.9 * MS)
             self.assertGreater(child["call_longest"], 39.6 * MS)
 
@@ -261,7 +264,7 @@ class Times(CallsTest):
 class ShadowStacks(CallsTest):
     def test_code_without_unwind_tables(self):
         flags = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fomit-frame-pointer")
-        for compiler, clock in zip(COMPILERS, clocks() * 2, strict=False):
+        for compiler, clock in compilers_and_clocks():
             program = instrumented("programs/calls/no_tables.c", *flags, compiler=compiler)
             self.collect("--unwind", "shadow", "--heap", "--clock", clock, program)
             report = self.report("--functions", "--calltree", "--no-inlines")

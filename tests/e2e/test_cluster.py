@@ -1,7 +1,8 @@
 """The ranks of a job share one experiment, with nobody to coordinate them."""
 
 import harness
-from launching import SECOND, LaunchTest
+from harness import SECOND
+from launching import LaunchTest
 
 
 def open_mpi(rank, count, job):
@@ -65,8 +66,7 @@ class Cluster(LaunchTest):
         # Shared memory alone, so that the ranks need no network between them.
         local = {"OMPI_MCA_btl": "self,vader", "OMPI_MCA_pml": "ob1", "HOME": str(self.work)}
         for output in ("-o", "-O"):
-            command = [*mpirun, harness.PROF, "collect", output, "exp", program]
-            done = harness.run(command, cwd=self.work, env=local)
+            done = self.execute(*mpirun, harness.PROF, "collect", output, "exp", program, env=local)
             self.assertEqual(done.stderr.count("prof display"), 1)
         report = self.report("--ranks")
         self.assertEqual(sorted(row["rank"] for row in report["ranks"]), [0, 1, 2, 3])

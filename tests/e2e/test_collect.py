@@ -7,7 +7,8 @@ import signal
 import time
 
 import harness
-from launching import SECOND, LaunchTest, cpu_of, obedient
+from harness import SECOND
+from launching import LaunchTest, cpu_of, obedient
 
 
 class Refusals(LaunchTest):
@@ -61,9 +62,7 @@ class Refusals(LaunchTest):
         self.collect("true")
         self.refused(125, "-O replaces it", "collect", "-o", "exp/", "true")
         self.refused(125, "Permission denied", "collect", "-o", "/usr/exp", "true")
-        harness.run(
-            ["sh", "-c", "mkdir mine; echo x >mine/recording; ln -s mine link"], cwd=self.work
-        )
+        self.execute("sh", "-c", "mkdir mine; echo x >mine/recording; ln -s mine link")
         for name in ("mine", "link", "mine/recording", "."):
             self.refused(125, "not an experiment", "collect", "-O", name, "true")
             self.refused(2, "not an experiment", "display", name)
@@ -83,10 +82,10 @@ class Refusals(LaunchTest):
 
     def test_refused_perf_events(self):
         sandboxed = [obedient(), "no-perf", "exec", harness.PROF, "collect", "-O", "exp"]
-        done = harness.run([*sandboxed, "--clock", "perf", "true"], cwd=self.work, status=125)
+        done = self.execute(*sandboxed, "--clock", "perf", "true", status=125)
         self.assertIn("perf events", done.stderr)
-        harness.run([*sandboxed, "--counter", "page-faults", "true"], cwd=self.work, status=125)
-        harness.run([*sandboxed, "true"], cwd=self.work)
+        self.execute(*sandboxed, "--counter", "page-faults", "true", status=125)
+        self.execute(*sandboxed, "true")
         report = self.report()
         self.assertEqual(report["quality"]["clock"], "timer")
         self.assertEqual(harness.warning_codes(report), {"perf-refused"})
@@ -120,12 +119,14 @@ class Launching(LaunchTest):
 
     def test_a_signal_arrives_once_however_it_is_sent(self):
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            steps = ["catch", int(number), "sleep", "0.1", *["meet", "sleep", "0.2"] * 3, "meet"]
+            steps = ["catch", int(number), "sleep", "0.1", "meet"]
+            for count in (1, 2, 3):
+                # The sleep is the time in which a second copy would arrive.
+                steps += ["await", count, "sleep", "0.2", "meet"]
             launcher = self.start("-O", "exp", obedient(), *steps)
             self.meet(launcher)
             for count, send in enumerate((os.killpg, os.kill, os.killpg), start=1):
                 send(launcher.pid, number)
-                time.sleep(0.1)
                 print(file=launcher.stdin)
                 self.assertEqual(self.meet(launcher)[1], count)
             launcher.communicate()
@@ -208,7 +209,7 @@ class Launching(LaunchTest):
         prefix = self.work / "my tools:$LIB"
         shutil.copytree(harness.PROF.parent.parent, prefix)
         command = [prefix / "bin/prof", "collect", "--heap", "-o", "a b:c", "env", obedient()]
-        harness.run([*command, "first", "0.1"], cwd=self.work)
+        self.execute(*command, "first", "0.1")
         self.assert_near(cpu_of(self.report(experiment="a b:c"), "first_work"), 0.1, 0.12)
 
     def test_nested_collect(self):

@@ -10,12 +10,11 @@ import pty
 import shutil
 import struct
 import subprocess
-import tempfile
 import termios
 from pathlib import Path
 
 import harness
-from harness import PROF, ProfTest, build, row, warning_codes
+from harness import MS, PROF, ProfTest, build, row, warning_codes
 
 TOUR = "programs/display_tour.c"
 FORMATS = ("text", "json", "csv", "markdown")
@@ -25,14 +24,12 @@ VIEWS = (
     *([f"--{view}", "heavy"] for view in ("callers-callees", "source", "disasm")),
 )
 EVERY_VIEW = [word for view in VIEWS for word in view]
-MS = 1_000_000
 
 
 @functools.cache
 def tour():
     """One experiment that the tests share and only read."""
-    folder = Path(tempfile.mkdtemp(dir=harness.SCRATCH))
-    folder.chmod(0o777)
+    folder = harness.new_folder()
     harness.run([PROF, "collect", "-o", folder / "exp", build(TOUR)])
     return folder / "exp"
 
@@ -107,7 +104,7 @@ class DisplayTest(ProfTest):
 
     def test_a_changed_source_or_binary_is_never_used(self):
         source = Path(shutil.copy(harness.TESTS / TOUR, self.work / "my tour.c"))
-        subprocess.run(["gcc", "-O2", "-g", source, "-o", self.work / "app"], check=True)
+        self.run_tool("gcc", "-O2", "-g", source, "-o", "app")
         self.collect("./app")
         (self.work / "kept").mkdir()
         for path in (source, self.work / "app"):
@@ -120,7 +117,7 @@ class DisplayTest(ProfTest):
         self.assertFalse(any(line.get("text") for line in report["source"]))
         self.assertIn("changed", self.prof("display", "exp", "--disasm", "heavy", status=2).stderr)
         mapping = f"{self.work}={self.work}/kept"
-        text = self.prof("display", "exp", "--disasm", "heavy", "--path-map", mapping).stdout
+        text = self.shown("--disasm", "heavy", "--path-map", mapping)
         self.assertIn("the hot line", text)
 
     def test_hostile_names_stay_text(self):
@@ -176,11 +173,11 @@ class DisplayTest(ProfTest):
 
     def test_a_recorded_kind_is_shown_first(self):
         self.collect("--heap", "sh", "-c", "true")
-        self.assertIn("Functions, by allocated", self.prof("display", "exp").stdout)
+        self.assertIn("Functions, by allocated", self.shown())
 
     def test_a_program_that_waited_is_told_about_wall(self):
         self.collect("sleep", "1")
-        self.assertIn("--wall", self.prof("display", "exp").stdout)
+        self.assertIn("--wall", self.shown())
 
 
 if __name__ == "__main__":

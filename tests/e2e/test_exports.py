@@ -139,7 +139,7 @@ class Exports(ProfTest):
         self.assertLessEqual({"cpu", "calls", "allocated", "wall", "io_calls"}, set(totals))
 
         def exported(kind, *options):
-            return self.prof("display", "exp", "--format", kind, *options).stdout
+            return self.shown("--format", kind, *options)
 
         page = json.loads(re.search('json">(.*?)</script>', exported("html"))[1])
         events = json.loads(exported("trace"))["traceEvents"]

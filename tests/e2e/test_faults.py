@@ -47,7 +47,7 @@ class Faults(LaunchTest):
         self.assertIn("cut-short", harness.warning_codes(report))
         self.assertNotIn("damaged", harness.warning_codes(report))
         self.assertEqual(report["experiment"]["exit_status"], 4)
-        self.assertGreater(report["totals"]["cpu"], 100_000_000)
+        self.assertGreater(report["totals"]["cpu"], 100 * harness.MS)
 
     def test_file_size_limit(self):
         def limited(size):

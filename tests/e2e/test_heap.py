@@ -3,11 +3,9 @@
 import re
 import subprocess
 
-from harness import ProfTest, build, main, row, run, warning_codes
+from harness import ALLOCATORS, ProfTest, build, main, row, warning_codes
 
 MB = 1 << 20
-LIBRARIES = "/usr/lib/x86_64-linux-gnu"
-ALLOCATORS = [f"{LIBRARIES}/libjemalloc.so.2", f"{LIBRARIES}/libtcmalloc_minimal.so.4"]
 METRICS = ("allocations", "allocated", "peak", "leaked", "temporary")
 
 FAMILY = {
@@ -151,21 +149,19 @@ class HeapTest(ProfTest):
         for sanitizer in ("address", "thread"):
             with self.subTest(sanitizer):
                 program = build("programs/heap_family.c", "-pthread", f"-fsanitize={sanitizer}")
-                if run([program], status=None).returncode != 0:
-                    self.skipTest(f"the {sanitizer} sanitizer does not work on this kernel")
+                self.need_to_start(program, "nothing")
                 report = self.record("--wall", program, "threads")
                 self.assertEqual(row(report, "fill_and_swap")["self"]["allocations"], 20_000)
 
     def test_the_experiment_does_not_grow_with_the_allocations(self):
         self.record("-p", "off", build("workloads/allocations.c"), 500_000)
-        size = sum(path.stat().st_size for path in (self.work / "exp").rglob("*"))
-        self.assertLess(size, 200_000)
+        self.assertLess(self.experiment_bytes(), 200_000)
 
     def assert_agrees_with_heaptrack(self, *command):
         self.need("heaptrack")
         totals = self.record(*command)["totals"]
-        run(["heaptrack", "-o", "peer", *command], cwd=self.work)
-        text = run(["heaptrack_print", *self.work.glob("peer.*")]).stdout
+        self.execute("heaptrack", "-o", "peer", *command)
+        text = self.execute("heaptrack_print", *self.work.glob("peer.*")).stdout
         calls, temporary = (
             int(re.search(rf"^{phrase}: (\d+)", text, re.MULTILINE)[1])
             for phrase in ("calls to allocation functions", "temporary memory allocations")

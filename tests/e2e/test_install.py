@@ -6,7 +6,6 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import unittest
 
 from harness import BUILD, ROOT, SCRATCH, TESTS, ProfTest, build, main, row, run
@@ -40,7 +39,7 @@ def man_pages():
 
 class InstallTest(ProfTest):
     def shell(self, *command, **options):
-        return run(command, cwd=self.work, **options).stdout
+        return self.execute(*command, **options).stdout
 
     def unpack(self, name):
         prefix = self.work / name
@@ -134,7 +133,7 @@ class OtherProjects(InstallTest):
 class Clone(InstallTest):
     def test_builds_with_clang_runs_the_demo_and_installs(self):
         clone = self.work / "a clone"
-        subprocess.run(["git", "clone", "--quiet", ROOT.as_uri(), clone], check=True)
+        self.run_tool("git", "clone", "--quiet", ROOT.as_uri(), clone)
         clone.chmod(0o777)
         self.shell(
             *("cmake", "-S", clone, "-B", clone / "build", "-DCMAKE_CXX_FLAGS_RELEASE=-O0"),

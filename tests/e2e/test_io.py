@@ -1,6 +1,6 @@
 """--io: exact calls, errors and bytes, by function and by file."""
 
-from harness import ProfTest, build, main, row
+from harness import MS, ProfTest, build, main, row
 
 METRICS = ("io_calls", "io_errors", "read_bytes", "write_bytes")
 BUILDS = [("-U_FORTIFY_SOURCE",), ("-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64")]
@@ -38,8 +38,8 @@ class IoTest(ProfTest):
                 self.assertEqual({name: found[name][1:] for name in expected_bytes}, expected_bytes)
                 self.assertFalse(any(found.get("in_memory", ())))
                 self.assertEqual(report["quality"]["lost_events"], 0)
-                self.assertGreater(row(report, "polls")["total"]["io_wait"], 99_000_000)
-                self.assertGreater(row(report, "is_cancelled")["total"]["io_wait"], 50_000_000)
+                self.assertGreater(row(report, "polls")["total"]["io_wait"], 99 * MS)
+                self.assertGreater(row(report, "is_cancelled")["total"]["io_wait"], 50 * MS)
 
     def test_by_file(self):
         files = {each["name"]: each["self"] for each in self.record()["io"]}
@@ -50,7 +50,7 @@ class IoTest(ProfTest):
         sockets = [io_values(values) for name, values in files.items() if "socket" in name]
         self.assertCountEqual(sockets, [(1, 0, 0, 60), (1, 0, 60, 0)])
         waits = [values["io_wait"] for name, values in files.items() if name.startswith("pipe")]
-        self.assertGreater(max(waits), 150_000_000)
+        self.assertGreater(max(waits), 150 * MS)
 
 
 if __name__ == "__main__":

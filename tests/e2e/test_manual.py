@@ -5,17 +5,15 @@ import re
 import shlex
 import shutil
 
-from harness import BUILD, PROF, ROOT, TESTS, ProfTest, build, main, run
+from harness import BUILD, PROF, ROOT, ProfTest, build, main, run
 
 COMMANDS = ("collect", "display", "compare")
 PAGES = sorted((ROOT / "man").glob("*.md"))
 OPTION = r"(?<![\w-])--?[A-Za-z][\w-]*"
 # The programs that examples name. Other tests profile the real make, node, java and python3.
 OLD_PROGRAMS = ("app", "server", "bench", "json_roundtrip", "build/bench", "old/app", "old/gate")
-STAND_INS = ("path/make", "path/node", "path/java", "path/python3", "path/A", "path/B")
-# A copy, because an ordinary user may have no way into the checkout to show its lines.
-APP_SOURCE = str(TESTS / "programs/manual_app.c")
 NEW_PROGRAMS = ("new/app", "new/gate", "base/build/bench")
+STAND_INS = ("path/make", "path/node", "path/java", "path/python3", "path/A", "path/B")
 
 
 @functools.cache
@@ -49,14 +47,14 @@ class Examples(ProfTest):
         for names, work in ((OLD_PROGRAMS + STAND_INS, 1), (NEW_PROGRAMS, 3)):
             for name in names:
                 (self.work / name).parent.mkdir(parents=True, exist_ok=True)
-                (self.work / name).symlink_to(build(APP_SOURCE, f"-DWORK={work}"))
-        run(["mkdir", "out"], cwd=self.work)
+                (self.work / name).symlink_to(build("programs/manual_app.c", f"-DWORK={work}"))
+        self.execute("mkdir", "out")
         self.prof("collect", "-o", "new.exp", "--heap", "--wall", "./app")
         self.prof("display", "new.exp", "--json", "-o", "base.json")
 
     def run_examples(self, examples):
         """Runs them in order, as if `exp` had just been recorded, and returns all they print."""
-        run(["sh", "-c", "rm -rf exp && cp -r new.exp exp"], cwd=self.work)
+        self.execute("sh", "-c", "rm -rf exp && cp -r new.exp exp")
         printed = ""
         for words in examples:
             with self.subTest(example=shlex.join(words)):
@@ -73,7 +71,7 @@ class Examples(ProfTest):
             environment |= {"PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe"}
         if "collect" in words and "-o" in words:
             shutil.rmtree(self.work / words[words.index("-o") + 1], ignore_errors=True)
-        done = run(words, cwd=self.work, env=environment, status=None)
+        done = self.execute(*words, env=environment, status=None)
         self.assertIn(done.returncode, (0, 1, 3) if words[1] == "compare" else (0,), done.stderr)
         return done.stdout
 
@@ -220,7 +218,7 @@ class Zsh(Completions, ProfTest):
         (self.work / ".zshrc").write_text(self.SETUP + "PS1='ready>'\n")
         (self.work / ".zshenv").write_text("unsetopt global_rcs\n")
         environment = {**self.environment, "ZDOTDIR": str(self.work)}
-        run(["zsh", "-fc", self.TYPIST, "zsh", line], cwd=self.work, env=environment, timeout=60)
+        self.execute("zsh", "-fc", self.TYPIST, "zsh", line, env=environment, timeout=60)
         return set((self.work / "offers").read_text().split())
 
 

@@ -1,12 +1,9 @@
 """Functions get the same names, inlined frames and lines from every toolchain and runtime."""
 
-import json
 import re
 import shutil
-import subprocess
-from pathlib import Path
 
-from harness import TESTS, ProfTest, build, main, row, run, warning_codes
+from harness import LIBRARIES, MS, TESTS, ProfTest, build, main, row, run, warning_codes
 
 SOURCES = TESTS / "programs/names"
 DEBUG_WARNINGS = {"changed-debug-file", "missing-debug-file", "unreadable-debug-data"}
@@ -28,7 +25,7 @@ def stacks(report):
 
 class NamesTest(ProfTest):
     def shell(self, command):
-        subprocess.run(command, shell=True, check=True, cwd=self.work)
+        self.run_tool("sh", "-c", command)
 
     def profile(self, *command, **keywords):
         self.collect(*command, **keywords)
@@ -66,7 +63,7 @@ class Toolchains(NamesTest):
             "from_header",
             "spin",
         ):
-            self.assertGreater(row(report, name)["total"]["cpu"], 40e6, name)
+            self.assertGreater(row(report, name)["total"]["cpu"], 40 * MS, name)
         helpers = [each["file"] for each in report["functions"] if each["name"] == "helper"]
         self.assertCountEqual(helpers, [str(SOURCES / "main.cpp"), str(SOURCES / "other.cpp")])
         self.assertRegex("\n".join(stacks(report)), r"main > main::\{lambda.\d+\} > spin")
@@ -113,7 +110,7 @@ class Toolchains(NamesTest):
     def test_without_debug_data(self):
         report = self.profile(build("programs/names/main.cpp", str(SOURCES / "other.cpp"), "-g0"))
         for name in ("Widget::Widget", "hot_and_cold"):
-            self.assertGreater(row(report, name)["self"]["cpu"], 40e6, name)
+            self.assertGreater(row(report, name)["self"]["cpu"], 40 * MS, name)
         self.assertEqual([each["name"] for each in report["functions"]].count("helper"), 2)
 
     def test_split_function_is_no_recursion(self):
@@ -169,7 +166,7 @@ class DebugFiles(NamesTest):
         self.assert_stack(self.report("--calltree", "--debug-dir", "store"), "hidden > spin")
 
     def test_debuginfod_only_when_asked(self):
-        self.need("/usr/lib/x86_64-linux-gnu/libdebuginfod.so.1")
+        self.need(f"{LIBRARIES}/libdebuginfod.so.1")
         self.shell("strip app")
         self.move_debug_file(f"server/buildid/{self.build_id}/debuginfo")
         env = {
@@ -178,10 +175,7 @@ class DebugFiles(NamesTest):
         }
         self.assertFalse(self.has_stack(self.profile("./app", env=env), "hidden > spin"))
         self.assertFalse((self.work / "fetched").exists())
-        report = json.loads(
-            self.prof("display", "exp", "--json", "--calltree", "--debuginfod", env=env).stdout
-        )
-        self.assert_stack(report, "hidden > spin")
+        self.assert_stack(self.report("--calltree", "--debuginfod", env=env), "hidden > spin")
 
     def test_mini_debug_info(self):
         self.need("xz")
@@ -230,16 +224,13 @@ class DebugFiles(NamesTest):
 
 class Languages(NamesTest):
     def test_rust(self):
-        rustc = shutil.which("rustc") or str(Path.home() / ".cargo/bin/rustc")
-        self.need(rustc)
-        for flags in ("", "-C symbol-mangling-version=v0"):
-            self.shell(f"'{rustc}' -O -g {flags} '{SOURCES}/shapes.rs' -o app")
+        for flags in ((), ("-C", "symbol-mangling-version=v0")):
+            self.run_tool("rustc", "-O", "-g", *flags, SOURCES / "shapes.rs", "-o", "app")
             report = self.profile("./app")
             self.assert_stack(report, "shapes::main > <Square as Shape>::area")
             self.assertEqual(row(report, "shapes::step")["file"], str(SOURCES / "shapes.rs"))
 
     def test_fortran(self):
-        self.need("gfortran")
         report = self.profile(build("programs/names/physics.f90"))
         self.assertGreater(
             row(report, "physics::relax")["total"]["cpu"], report["totals"]["cpu"] / 2
@@ -255,8 +246,7 @@ class Languages(NamesTest):
         self.assertEqual((row(report, "fib")["file"], row(report, "fib")["line"]), (script, 1))
 
     def test_java(self):
-        self.need("java", "javac")
-        self.shell(f"javac -J-XX:TieredStopAtLevel=1 -d . '{SOURCES}/Fib.java'")
+        self.run_tool("javac", "-J-XX:TieredStopAtLevel=1", "-d", ".", SOURCES / "Fib.java")
         flags = ("UnlockDiagnosticVMOptions", "DumpPerfMapAtExit", "PreserveFramePointer")
         report = self.profile("java", *(f"-XX:+{flag}" for flag in flags), "Fib")
         self.assertRegex("\n".join(stacks(report)), r"JavaMain > .* > Fib\.fib > Fib\.fib")

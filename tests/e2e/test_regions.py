@@ -1,12 +1,16 @@
 """Regions and their frames, as the collector records them."""
 
-from harness import ProfTest, build, clocks, main, row, warning_codes
-
-MS = 1_000_000
-
-
-def calls_of(report):
-    return {f["name"]: f["self"]["calls"] for f in report["functions"] if f["self"].get("calls")}
+from harness import (
+    MS,
+    ProfTest,
+    build,
+    by_function,
+    clocks,
+    compilers_and_clocks,
+    main,
+    row,
+    warning_codes,
+)
 
 
 class Regions(ProfTest):
@@ -21,8 +25,16 @@ class Regions(ProfTest):
     def frames(self, name):
         return [frame for frame in self.report("--frames", name)["frames"] if frame["number"]]
 
+    def slow_frame(self, frames):
+        """Frame 700 works the longest, but any frame may wait for a processor for longer."""
+        durations = [frame["duration_ns"] for frame in frames]
+        self.assertEqual(durations, sorted(durations, reverse=True))
+        (slow,) = (frame for frame in frames[:3] if frame["number"] == 700)
+        self.assertGreaterEqual(slow["duration_ns"], 50 * MS)
+        return slow
+
     def calls_in(self, region):
-        return calls_of(self.report("--functions", "--region", region))
+        return by_function(self.report("--functions", "--region", region))
 
     def region_warnings(self):
         return {
@@ -31,20 +43,17 @@ class Regions(ProfTest):
             if code.startswith(("region-", "api-", "annotation-"))
         }
 
-    def experiment_bytes(self):
-        return sum(file.stat().st_size for file in (self.work / "exp").rglob("*") if file.is_file())
-
     def test_one_slow_frame_in_a_thousand(self):
-        for compiler, clock in zip(("gcc", "clang"), clocks() * 2, strict=False):
+        for compiler, clock in compilers_and_clocks():
             counts, _ = self.record(
                 "one_slow_frame", "--calls", "--clock", clock, compiler=compiler
             )
             self.assertEqual(counts, {"frame": 1000, "draw": 1000})
             frames = self.frames("frame")
             self.assertEqual(sorted(frame["number"] for frame in frames), list(range(1, 1001)))
-            self.assertEqual(frames[0]["number"], 700)
-            self.assertEqual(frames[0]["annotations"], ["frame 700", "cache miss"])
-            culprit = frames[0]["functions"][0]
+            frame = self.slow_frame(frames)
+            self.assertEqual(frame["annotations"], ["frame 700", "cache miss"])
+            culprit = frame["functions"][0]
             self.assertEqual((culprit["name"], culprit["extra"]["calls"]), ("rebuild_cache", 50))
             self.assertEqual(
                 self.calls_in("frame#700"), {"update": 1, "leaf": 3, "rebuild_cache": 50}
@@ -56,13 +65,13 @@ class Regions(ProfTest):
                 self.calls_in("frame"), {"update": 1000, "leaf": 3000, "rebuild_cache": 50}
             )
             slow = self.report("--functions", "--region", "frame#700")
-            self.assert_near(slow["totals"]["call_time"], frames[0]["duration_ns"], 0.5)
+            self.assert_near(slow["totals"]["call_time"], frame["duration_ns"], 0.5)
             self.assertGreater(row(slow, "rebuild_cache")["total"]["call_time"], 49 * MS)
 
     def test_slow_frame_by_samples_alone(self):
         for clock in clocks():
             self.record("one_slow_frame", "--clock", clock)
-            self.assertEqual(self.frames("frame")[0]["number"], 700)
+            self.slow_frame(self.frames("frame"))
             slow = self.report("--functions", "--region", "frame#700")
             self.assert_near(row(slow, "rebuild_cache")["total"]["cpu"], 50 * MS, 0.4)
 

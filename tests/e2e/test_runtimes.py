@@ -1,8 +1,6 @@
 """Programs in other languages give the same output under a fast clock as alone."""
 
-import os
 import shutil
-import subprocess
 
 import harness
 from calltree import seconds_under
@@ -11,13 +9,11 @@ SOURCES = harness.TESTS / "programs/runtimes"
 
 
 class Runtimes(harness.ProfTest):
-    def compile(self, *command):
-        self.need(command[0])
-        environment = {**os.environ, "GOCACHE": str(harness.BUILD / "extras/go-cache")}
-        subprocess.run(command, check=True, cwd=self.work, env=environment)
+    def go_build(self, *arguments):
+        self.run_tool("go", "build", *arguments, GOCACHE=str(harness.BUILD / "extras/go-cache"))
 
     def check(self, command, hot_function=None):
-        alone = harness.run(command, cwd=self.work).stdout
+        alone = self.execute(*command).stdout
         for clock in harness.clocks():
             done = self.collect("-q", "--clock", clock, "-p", "0.2", *command)
             self.assertEqual((done.stdout, done.stderr), (alone, ""))
@@ -31,19 +27,19 @@ class Runtimes(harness.ProfTest):
                 self.assertGreater(seconds, 0.15 * report["totals"]["cpu"] / 1e9)
 
     def test_rust(self):
-        self.compile("rustc", "-O", "-g", SOURCES / "threads.rs")
+        self.run_tool("rustc", "-O", "-g", SOURCES / "threads.rs")
         self.check(["./threads"], "rust_work")
 
     def test_fortran_with_openmp(self):
-        self.compile("gfortran", "-O2", "-g", "-fopenmp", SOURCES / "parallel.f90")
+        self.run_tool("gfortran", "-O2", "-g", "-fopenmp", SOURCES / "parallel.f90")
         self.check(["./a.out"], "MAIN")
 
     def test_go_with_cgo(self):
-        self.compile("go", "build", "-o", "with_c", SOURCES / "with_c.go")
+        self.go_build("-o", "with_c", SOURCES / "with_c.go")
         self.check(["./with_c"], "c_work")
 
     def test_go_library_in_a_host_with_an_alternate_stack(self):
-        self.compile("go", "build", "-buildmode=c-shared", "-o", "go.so", SOURCES / "library.go")
+        self.go_build("-buildmode=c-shared", "-o", "go.so", SOURCES / "library.go")
         script = "import ctypes; print(ctypes.CDLL('./go.so').Collect())"
         self.check(["python3", "-X", "faulthandler", "-c", script])
 
@@ -53,7 +49,7 @@ class Runtimes(harness.ProfTest):
         self.check(["node", "workers.js"])
 
     def test_java(self):
-        self.compile("javac", "-d", ".", SOURCES / "Faults.java")
+        self.run_tool("javac", "-d", ".", SOURCES / "Faults.java")
         self.check(["java", "-XX:-UsePerfData", "Faults"])
 
 

@@ -23,8 +23,8 @@ def build_case(case):
 
 class Stress(harness.ProfTest):
     def check(self, case, clock):
-        if clock not in harness.clocks():
-            self.skipTest("perf events are refused here")
+        if clock == "perf":
+            harness.need_perf_events()
         done = self.collect("--clock", clock, build_case(case), status=int(case["exit_status"]))
         self.assertEqual(done.stdout, "ok\n")
         report = self.report("--calltree")

@@ -14,13 +14,10 @@ class Travel(LaunchTest):
         self.compile()
 
     def compile(self, *flags):
-        harness.run(["gcc", "-O2", "-g", "app.c", "-o", "app", *flags], cwd=self.work)
+        self.execute("gcc", "-O2", "-g", "app.c", "-o", "app", *flags)
 
     def record(self, *options):
         self.collect(*options, "./app", "first", "0.1")
-
-    def shown(self, *views):
-        return self.prof("display", "exp", *views).stdout
 
     def test_symbols_outlast_the_binary(self):
         self.record()
@@ -62,7 +59,7 @@ class Travel(LaunchTest):
     def test_a_changed_source_is_reported(self):
         self.record()
         (self.work / "app.c").write_text("// another text\n" * 200)
-        done = self.prof("display", "exp", "--source", "first_work", status=None)
+        done = self.prof("display", "exp", "--source", "first_work")
         self.assertIn("changed", done.stdout + done.stderr)
         self.assertNotIn("another text", done.stdout)
 
@@ -73,17 +70,17 @@ class Travel(LaunchTest):
             void (*volatile pointer)(double) = local_work;
             int main(int count, char **) { count > 1 ? pointer(0.05) : local_work(0.05); }"""
         )
-        harness.run(["g++", "-O2", "-g", "local.cpp", "-o", "app"], cwd=self.work)
+        self.execute("g++", "-O2", "-g", "local.cpp", "-o", "app")
         self.collect("./app")
         self.prof("collect", "-o", "other", "./app", "by pointer")
         rows = [row for row in self.report("other")["functions"] if "local_work" in row["name"]]
         self.assertEqual(len(rows), 1)
-        self.assert_near(rows[0]["total"]["cpu"], 100_000_000, 0.2)
+        self.assert_near(rows[0]["total"]["cpu"], 100 * harness.MS, 0.2)
 
     def test_debug_data_can_come_later(self):
         split = "mkdir later; objcopy --only-keep-debug app app.debug; strip app; "
         split += "objcopy --add-gnu-debuglink=app.debug app; mv app.debug later"
-        harness.run(["sh", "-ec", split], cwd=self.work)
+        self.execute("sh", "-ec", split)
         self.record()
         self.assertEqual(cpu_of(self.report(), "first_work"), 0)
         self.assertGreater(cpu_of(self.report("--debug-dir", "later"), "first_work"), 0.08)

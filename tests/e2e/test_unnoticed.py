@@ -7,8 +7,6 @@ import subprocess
 import harness
 from calltree import seconds_under
 
-LIBRARIES = "/usr/lib/x86_64-linux-gnu"
-
 
 def program(source, *flags, **options):
     return harness.build(f"programs/unnoticed/{source}.c", "-pthread", *flags, **options)
@@ -17,7 +15,7 @@ def program(source, *flags, **options):
 class Unnoticed(harness.ProfTest):
     def check(self, target, truths, *options, **run_options):
         """Returns the last clock's report."""
-        self.assertEqual(harness.run([target], cwd=self.work, **run_options).stdout, "ok\n")
+        self.assertEqual(self.execute(target, **run_options).stdout, "ok\n")
         for clock in harness.clocks():
             with self.subTest(clock=clock):
                 done = self.collect("-q", "--clock", clock, *options, target, **run_options)
@@ -85,23 +83,22 @@ class Unnoticed(harness.ProfTest):
         self.check(target, dict.fromkeys(names, 0.2))
 
     def test_other_allocators(self):
-        for name in ("libjemalloc.so.2", "libtcmalloc_minimal.so.4"):
-            self.need(f"{LIBRARIES}/{name}")
+        self.need(*harness.ALLOCATORS)
+        for name in harness.ALLOCATORS:
             self.check(program("allocating"), {"allocating_work": 0.4}, env={"LD_PRELOAD": name})
 
     def test_gcc_address_sanitizer(self):
         self.check(program("allocating", "-fsanitize=address"), {"allocating_work": 0.4})
 
     def test_clang_address_sanitizer(self):
-        self.need("clang")
         target = program("allocating", "-fsanitize=address", compiler="clang")
         self.check(target, {"allocating_work": 0.4}, env={"ASAN_OPTIONS": "detect_leaks=1"})
 
     def test_other_sanitizers(self):
         for compiler, sanitizer in (("gcc", "thread"), ("clang", "thread"), ("clang", "memory")):
-            target = program("allocating", f"-fsanitize={sanitizer}", compiler=compiler)
-            # Older runtimes cannot start under the address randomization of newer kernels.
-            if harness.run([target], status=None).returncode == 0:
+            with self.subTest(compiler=compiler, sanitizer=sanitizer):
+                target = program("allocating", f"-fsanitize={sanitizer}", compiler=compiler)
+                self.need_to_start(target)
                 self.check(target, {"allocating_work": 0.4})
 
     def test_without_descriptors_or_file_size(self):
@@ -114,7 +111,7 @@ class Unnoticed(harness.ProfTest):
         done = self.collect("-q", program("confined"), "/usr/bin/env", as_root=True)
         self.assertNotIn("PROF", done.stdout)
         self.assertNotIn("ld.so", done.stderr)
-        self.assertTrue(harness.warning_codes(self.report()))
+        self.assertIn("unreachable-child", harness.warning_codes(self.report()))
 
     def test_deep_stacks_and_bad_tables(self):
         truths = {"deep_work": 0.3, "no_table": 0.2, "wrong_table": 0.2}
@@ -149,8 +146,7 @@ class Unnoticed(harness.ProfTest):
         self.assert_near(seconds_under(report, "second_phase"), 0.3, 0.15)
 
     def test_page_fault_counter(self):
-        if "perf" not in harness.clocks():
-            self.skipTest("perf events are refused here")
+        harness.need_perf_events()
         self.collect("--counter", "page-faults", program("page_faults"))
         report = self.report()
         for name, faults in (("many_faults", 30000), ("few_faults", 10000)):

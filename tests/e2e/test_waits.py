@@ -1,12 +1,9 @@
 """--locks and --wall, against the times that the programs measure for themselves."""
 
 import json
-import shutil
-import subprocess
+import time
 
-from harness import TESTS, ProfTest, build, main, row
-
-MS = 1_000_000
+from harness import MS, TESTS, ProfTest, build, main, row
 
 
 class WaitsTest(ProfTest):
@@ -54,11 +51,8 @@ class WaitsTest(ProfTest):
         self.assertEqual(self.kinds_of_wait("on_mutex"), [("queue_mutex", "contention")])
 
     def test_rust_locks(self):
-        self.need("rustc")
-        program = self.work / "locks"
-        source = TESTS / "programs/waits_std.rs"
-        subprocess.run([shutil.which("rustc"), "-O", source, "-o", program], check=True)
-        report, truth = self.record("--locks", program)
+        self.run_tool("rustc", "-O", TESTS / "programs/waits_std.rs", "-o", "locks")
+        report, truth = self.record("--locks", "./locks")
         self.assertEqual(len(truth), 3)
         self.assert_waits(report, truth)
         for function, kind in [
@@ -69,7 +63,7 @@ class WaitsTest(ProfTest):
             self.assertEqual([wait for _, wait in self.kinds_of_wait(f"on_{function}")], [kind])
 
     def test_the_number_of_lock_labels_is_bounded(self):
-        report, _ = self.scenario("--locks", "many")
+        report, _ = self.scenario("--locks", "many_locks")
         self.assertEqual(row(report, "many_locks")["self"]["lock_waits"], 6000)
         waits = {lock["name"]: lock["self"].get("lock_waits") for lock in report["locks"]}
         self.assertEqual(waits["<other locks>"], 6000 - 4096)
@@ -104,16 +98,24 @@ class WaitsTest(ProfTest):
         self.assertLess(zeros["wall"], zeros["io_wait"] + 0.4 * zeros["cpu"])
 
     def test_waiter(self):
-        self.collect("--wall", build("workloads/waiter.c", "-pthread"))
-        report = self.report("--functions")
+        program = build("workloads/waiter.c", "-pthread")
+        start = time.monotonic_ns()
+        self.collect("--wall", program)
+        elapsed = time.monotonic_ns() - start
+        report = self.report("--functions", "--threads")
+        lifetime = max(thread["end"] - thread["start"] for thread in report["threads"])
+        self.assertLess(lifetime, elapsed)
+        # A busy machine wakes the program late, and that time really is spent in its waits.
+        lateness = max(0, lifetime - 2100 * MS)
         for name, metric, truth in [
             ("lookup_cache", "lock_wait", 1000 * MS),
             ("retry_backoff", "sleep", 600 * MS),
             ("read_reply", "io_wait", 400 * MS),
         ]:
-            with self.subTest(name):
-                self.assert_near(row(report, name)["self"][metric], truth, 0.05)
-                self.assert_near(row(report, name)["total"]["wall"], truth, 0.05)
+            function = row(report, name)
+            for found in (function["self"][metric], function["total"]["wall"]):
+                self.assertGreater(found, 0.95 * truth, name)
+                self.assertLess(found, 1.05 * truth + lateness, name)
         self.assert_near(row(report, "compute")["total"]["wall"], 100 * MS, 0.1)
 
 

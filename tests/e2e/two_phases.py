@@ -3,19 +3,17 @@
 import functools
 import json
 
-from harness import PROF, SCRATCH, build, run
+from harness import PROF, build, new_folder, run
 
 # Each is as long as the placeholder that it overwrites.
 FUNCTION = b"</script><img src=x>=cmd() a;b|c\n\x1b[31m\xff\"' 7"
 THREAD = b"</script>\n\x1b;|\xff="
 OTHER = b"<!--<script><img src=x>=cmd();|\n\x1b[31m\xff\"'&lt;"
-FOLDER = SCRATCH / "two-phases"
+FOLDER = new_folder()
 
 
 @functools.cache
 def experiment():
-    FOLDER.mkdir()
-    FOLDER.chmod(0o777)
     binary = build("programs/two_phases.c", "-pthread").read_bytes()
     for placeholder, text in (
         (b"placeholder_for_the_name_of_a_busy_function", FUNCTION),

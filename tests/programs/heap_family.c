@@ -1,16 +1,14 @@
 /* Each function allocates amounts that test_heap.py knows. The argument picks a scenario. */
-#include "burn.h"
+#include "scenarios.h"
+
 #include <dirent.h>
 #include <dlfcn.h>
 #include <locale.h>
 #include <malloc.h>
 #include <netdb.h>
 #include <prof/collector.h>
-#include <pthread.h>
 #include <pwd.h>
 #include <signal.h>
-#include <string.h>
-#include <sys/wait.h>
 
 enum { MB = 1 << 20, WORKERS = 4, BLOCKS = 5000 };
 
@@ -165,15 +163,16 @@ static void killed(void) {
     raise(SIGKILL);
 }
 
+static void nothing(void) {}
+
 int main(int argc, char **argv) {
-    const struct {
-        const char *name;
-        void (*run)(void);
-    } scenarios[] = {{"family", family}, {"threads", threads}, {"forks", forks},
-                     {"pauses", pauses}, {"owners", owners},   {"killed", killed}};
     CHECK(dlerror() == NULL);
-    for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
-        if (strcmp(argv[1], scenarios[i].name) == 0)
-            scenarios[i].run();
-    return 0;
+    SCENARIO(family);
+    SCENARIO(threads);
+    SCENARIO(forks);
+    SCENARIO(pauses);
+    SCENARIO(owners);
+    SCENARIO(killed);
+    SCENARIO(nothing);
+    return 2;
 }

@@ -4,7 +4,6 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -30,6 +29,12 @@ static void meet(void) {
     printf("%d %d\n", getpid(), signal_count);
     while (letter != '\n' && read(STDIN_FILENO, &letter, 1) == 1) {
     }
+}
+
+/* Gives up after a minute, so that a lost signal fails a test rather than hanging it. */
+static void await_signals(int count) {
+    for (int tries = 0; signal_count < count && tries < 60000; tries++)
+        usleep(1000);
 }
 
 static void print_inheritance(void) {
@@ -72,6 +77,8 @@ int main(int count, char **words) {
             usleep((useconds_t)(atof(words[++i]) * 1e6));
         else if (strcmp(word, "catch") == 0)
             signal(atoi(words[++i]), count_signal);
+        else if (strcmp(word, "await") == 0)
+            await_signals(atoi(words[++i]));
         else if (strcmp(word, "meet") == 0)
             meet();
         else if (strcmp(word, "inheritance") == 0)

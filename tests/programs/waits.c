@@ -1,14 +1,12 @@
 /* Waits in every way, and prints how long each function took by its own clock, as JSON. The first
  * argument picks a scenario. */
-#include "burn.h"
+#include "scenarios.h"
+
 #include <prof/collector.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <threads.h>
 
 enum { HOLD_US = 80000 };
@@ -19,12 +17,6 @@ pthread_cond_t work_ready = PTHREAD_COND_INITIALIZER;
 mtx_t c11_mutex;
 sem_t tokens, started;
 pthread_barrier_t meeting;
-
-static long long now_ns(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000LL + time.tv_nsec;
-}
 
 static struct timespec deadline;
 static const struct timespec *in_us(clockid_t clock, long us) {
@@ -50,9 +42,9 @@ static void report(const char *name, long long ns) {
         return unused;                                                                             \
     }                                                                                              \
     NAMED long long name(pthread_t other) {                                                        \
-        const long long start = now_ns();                                                          \
+        const long long start = monotonic_ns();                                                    \
         CHECK(blocks);                                                                             \
-        const long long took = now_ns() - start;                                                   \
+        const long long took = monotonic_ns() - start;                                             \
         undo;                                                                                      \
         (void)other;                                                                               \
         return took;                                                                               \
@@ -141,7 +133,7 @@ static void locks(void) {
 static long long pool_start;
 NAMED void *pool_worker(void *unused) {
     LOCK;
-    pool_start = now_ns();
+    pool_start = monotonic_ns();
     sem_post(&started);
     for (;;)
         pthread_cond_wait(&work_ready, &plain_mutex);
@@ -158,7 +150,7 @@ static pthread_t start_pool(void) {
 
 static void exits(void) {
     start_pool();
-    report("pool_worker", now_ns() - pool_start);
+    report("pool_worker", monotonic_ns() - pool_start);
 }
 
 static void killed(void) {
@@ -170,18 +162,18 @@ static void cancels(void) {
     const pthread_t thread = start_pool();
     pthread_cancel(thread);
     pthread_join(thread, NULL);
-    report("pool_worker", now_ns() - pool_start);
+    report("pool_worker", monotonic_ns() - pool_start);
     usleep(2 * HOLD_US);
 }
 
 static void pauses(void) {
     start_pool();
     prof_pause();
-    const long long pause_start = now_ns();
+    const long long pause_start = monotonic_ns();
     usleep(3 * HOLD_US);
-    pool_start += now_ns() - pause_start;
+    pool_start += monotonic_ns() - pause_start;
     prof_resume();
-    report("pool_worker", now_ns() - pool_start);
+    report("pool_worker", monotonic_ns() - pool_start);
 }
 
 NAMED void reads_zeros(void) {
@@ -197,9 +189,9 @@ NAMED void sleeps_unseen(void) {
 }
 
 NAMED void waits_for_child(void) {
-    const long long start = now_ns();
+    const long long start = monotonic_ns();
     CHECK(wait(NULL) > 0);
-    report("waits_for_child", now_ns() - start);
+    report("waits_for_child", monotonic_ns() - start);
 }
 
 static sigjmp_buf timeout;
@@ -208,16 +200,16 @@ static void on_alarm(int signal) {
 }
 
 NAMED void jumps_out(void) {
-    const long long start = now_ns();
+    const long long start = monotonic_ns();
     signal(SIGALRM, on_alarm);
     ualarm(2 * HOLD_US, 0);
     if (sigsetjmp(timeout, 1) == 0)
         pause();
-    report("jumps_out", now_ns() - start);
+    report("jumps_out", monotonic_ns() - start);
 }
 
 static void mixed(void) {
-    const long long start = now_ns();
+    const long long start = monotonic_ns();
     if (fork() == 0) {
         usleep(2 * HOLD_US);
         _exit(0);
@@ -227,7 +219,7 @@ static void mixed(void) {
     reads_zeros();
     sleeps_unseen();
     burn(0.1);
-    report("main", now_ns() - start);
+    report("main", monotonic_ns() - start);
     report("pid", getpid());
 }
 
@@ -239,16 +231,14 @@ NAMED void many_locks(void) {
 }
 
 int main(int argc, char **argv) {
-    const struct {
-        const char *name;
-        void (*run)(void);
-    } scenarios[] = {{"locks", locks},     {"exits", exits},   {"killed", killed},
-                     {"cancels", cancels}, {"pauses", pauses}, {"mixed", mixed},
-                     {"many", many_locks}};
     sem_init(&tokens, 0, 0);
     sem_init(&started, 0, 0);
-    for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
-        if (strcmp(argv[1], scenarios[i].name) == 0)
-            scenarios[i].run();
-    return 0;
+    SCENARIO(locks);
+    SCENARIO(exits);
+    SCENARIO(killed);
+    SCENARIO(cancels);
+    SCENARIO(pauses);
+    SCENARIO(mixed);
+    SCENARIO(many_locks);
+    return 2;
 }

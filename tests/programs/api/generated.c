@@ -1,6 +1,6 @@
 /* Writes two functions to one address in turn. Each spends its time in a loop on one line of
  * `script.txt`. With GPROFNG defined, it uses the API of gprofng's stub library. */
-#include "scenarios.h"
+#include "../scenarios.h"
 
 #include <prof/collector.h>
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
 /* Functions named kept_* run while recording is on, and those named hidden_* while it is not. */
-#include "scenarios.h"
+#include "../scenarios.h"
 
 #include <dlfcn.h>
 #include <prof/collector.h>

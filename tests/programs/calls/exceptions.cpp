@@ -1,5 +1,5 @@
 // clang calls no exit hook for the frames that an exception passes through.
-#include "traced.h"
+#include "../scenarios.h"
 
 EMPTY(leaf)
 EMPTY(cleanup)

@@ -1,5 +1,5 @@
 /* The ways in which control enters and leaves instrumented functions. */
-#include "traced.h"
+#include "../scenarios.h"
 
 #include <alloca.h>
 #include <dlfcn.h>

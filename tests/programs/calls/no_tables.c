@@ -1,5 +1,5 @@
 /* Built with neither unwind tables nor frame pointers. */
-#include "traced.h"
+#include "../scenarios.h"
 
 BURNER(direct_leaf, 0.06)
 

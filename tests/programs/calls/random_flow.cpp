@@ -1,6 +1,6 @@
 // Calls, throws and jumps at random among functions whose frames differ in size, and prints how
 // often it took each path.
-#include "traced.h"
+#include "../scenarios.h"
 
 #include <alloca.h>
 #include <csetjmp>

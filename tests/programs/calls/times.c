@@ -1,11 +1,21 @@
 /* Functions that print how long they took. */
-#include "traced.h"
+#include "../scenarios.h"
 
 #include <prof/collector.h>
 #include <setjmp.h>
 #include <signal.h>
 
 enum { MS = 1000000 };
+
+/* Lets time pass in the calling function, and prints how much did, for the test to compare. */
+#define SPEND(ns)                                                                                  \
+    do {                                                                                           \
+        const long long start = monotonic_ns();                                                    \
+        long long spent;                                                                           \
+        while ((spent = monotonic_ns() - start) < (ns))                                            \
+            continue;                                                                              \
+        dprintf(STDOUT_FILENO, "%s %lld\n", __func__, spent);                                      \
+    } while (0)
 
 EMPTY(nothing)
 

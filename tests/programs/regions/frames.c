@@ -1,5 +1,5 @@
 /* Regions of known number, length and content. */
-#include "../calls/traced.h"
+#include "../scenarios.h"
 
 #include <prof/collector.h>
 #include <signal.h>

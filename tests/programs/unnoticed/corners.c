@@ -1,7 +1,7 @@
 /* Rare corners of libc, each of which an interposer could disturb. Build with _FORTIFY_SOURCE. */
-#include "burn.h"
+#include "../scenarios.h"
+
 #include <dlfcn.h>
-#include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -9,24 +9,9 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <ucontext.h>
 
 static sigjmp_buf escape;
-
-static void reap(pid_t child) {
-    int status;
-    CHECK(waitpid(child, &status, 0) == child && status == 0);
-}
-
-static void in_child(void (*work)(void)) {
-    const pid_t child = fork();
-    if (child == 0) {
-        work();
-        _exit(0);
-    }
-    reap(child);
-}
 
 static void handle(int signo, void (*handler)(int), int flags) {
     CHECK(!sigaction(signo, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL));
@@ -94,7 +79,9 @@ static int run_true(void *unused) {
 static void exec_on_one_page_of_stack(void) {
     char *pages = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(mprotect(pages, 4096, PROT_NONE) == 0);
-    reap(clone(run_true, pages + 8192, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL));
+    const pid_t child = clone(run_true, pages + 8192, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
 static FILE *log_file;
@@ -139,14 +126,14 @@ static void work_under_full_masks(void) {
 }
 
 int main(void) {
-    in_child(jump_down_from_alternate_stack);
-    in_child(ask_for_a_stack_without_having_one);
-    in_child(read_loader_error_late);
-    in_child(run_traced);
-    in_child(start_threads_with_memory_locked);
-    in_child(exec_on_one_page_of_stack);
-    in_child(close_a_file_in_a_handler_during_popen);
-    in_child(work_under_full_masks);
+    run_child(jump_down_from_alternate_stack);
+    run_child(ask_for_a_stack_without_having_one);
+    run_child(read_loader_error_late);
+    run_child(run_traced);
+    run_child(start_threads_with_memory_locked);
+    run_child(exec_on_one_page_of_stack);
+    run_child(close_a_file_in_a_handler_during_popen);
+    run_child(work_under_full_masks);
     print_ok();
     return 0;
 }

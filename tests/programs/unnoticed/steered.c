@@ -1,18 +1,11 @@
 /* Works in three phases, and sends itself SIGUSR1 between them when given an argument. */
-#include "burn.h"
+#include "../scenarios.h"
+
 #include <signal.h>
 
-NAMED void first_phase(void) {
-    burn(0.2);
-}
-
-NAMED void second_phase(void) {
-    burn(0.3);
-}
-
-NAMED void third_phase(void) {
-    burn(0.2);
-}
+BURNER(first_phase, 0.2)
+BURNER(second_phase, 0.3)
+BURNER(third_phase, 0.2)
 
 int main(int argc, char **argv) {
     ESCAPE(argv);

@@ -1,8 +1,8 @@
-/* For a program that holds several scenarios, of which its first argument picks one. */
+/* Shared by the test programs. Include it first, in place of burn.h. */
 #ifndef SCENARIOS_H
 #define SCENARIOS_H
 
-/* Or the helpers' calls would be counted with those of the scenarios. */
+/* Keeps a helper's calls out of the counts of an instrumented program. */
 #define UNTRACED __attribute__((no_instrument_function))
 UNTRACED static inline double thread_cpu(void);
 UNTRACED static inline void burn_until(double deadline);
@@ -14,6 +14,7 @@ UNTRACED static inline void burn(double seconds);
 #include <string.h>
 #include <sys/wait.h>
 
+/* In `main`: runs the function if the first argument names it. */
 #define SCENARIO(name)                                                                             \
     if (argc > 1 && strcmp(argv[1], #name) == 0)                                                   \
     return name(), 0
@@ -22,6 +23,12 @@ UNTRACED static inline void burn(double seconds);
 #define BURNER(name, seconds)                                                                      \
     NAMED void name(void) {                                                                        \
         burn(seconds);                                                                             \
+    }
+
+/* Defines a function that does nothing, and is still called. */
+#define EMPTY(name)                                                                                \
+    NAMED void name(void) {                                                                        \
+        KEEP_FRAME();                                                                              \
     }
 
 UNTRACED static inline void run_threads(int count, void *(*start)(void *)) {
