@@ -3,19 +3,36 @@
 #include "model/error.hpp"
 
 #include <capstone.h>
+#include <dlfcn.h>
 #include <fmt/core.h>
 #include <span>
 
 namespace prof::report {
+namespace {
+
+/// Capstone is loaded on first use, since its 77,000 relocations would slow every start of `prof`.
+void *capstone_symbol(const char *name) {
+    static void *const library =
+        dlopen(fmt::format("libcapstone.so.{}", CS_API_MAJOR).c_str(), RTLD_LAZY);
+    void *const symbol = library ? dlsym(library, name) : nullptr;
+    if (!symbol)
+        throw Error(fmt::format("cannot disassemble without libcapstone.so.{}; install Capstone",
+                                CS_API_MAJOR));
+    return symbol;
+}
+#define PROF_CAPSTONE(function) reinterpret_cast<decltype(&function)>(capstone_symbol(#function))
+
+} // namespace
 
 std::vector<Instruction> disassemble(std::string_view code, uint64_t address) {
     csh capstone = 0;
-    if (const cs_err failure = cs_open(CS_ARCH_X86, CS_MODE_64, &capstone))
-        throw Error(fmt::format("cannot disassemble: {}", cs_strerror(failure)));
-    cs_option(capstone, CS_OPT_SKIPDATA, CS_OPT_ON);
+    if (const cs_err failure = PROF_CAPSTONE(cs_open)(CS_ARCH_X86, CS_MODE_64, &capstone))
+        throw Error(fmt::format("cannot disassemble: {}", PROF_CAPSTONE(cs_strerror)(failure)));
+    PROF_CAPSTONE(cs_option)(capstone, CS_OPT_SKIPDATA, CS_OPT_ON);
     cs_insn *decoded = nullptr;
-    const size_t count = cs_disasm(capstone, reinterpret_cast<const uint8_t *>(code.data()),
-                                   code.size(), address, 0, &decoded);
+    const size_t count =
+        PROF_CAPSTONE(cs_disasm)(capstone, reinterpret_cast<const uint8_t *>(code.data()),
+                                 code.size(), address, 0, &decoded);
     std::vector<Instruction> instructions;
     for (const cs_insn &one : std::span(decoded, count)) {
         const std::string_view name = one.mnemonic, operands = one.op_str;
@@ -27,8 +44,8 @@ std::vector<Instruction> disassemble(std::string_view code, uint64_t address) {
              operands.empty() ? std::string(name) : fmt::format("{:<7} {}", name, operands),
              is_direct ? std::strtoull(one.op_str, nullptr, 16) : 0});
     }
-    cs_free(decoded, count);
-    cs_close(&capstone);
+    PROF_CAPSTONE(cs_free)(decoded, count);
+    PROF_CAPSTONE(cs_close)(&capstone);
     return instructions;
 }
 
