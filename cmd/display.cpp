@@ -29,7 +29,6 @@ struct DisplayRequest {
     report::ViewOptions options;
     std::string metric, output;
     NameStyle names = NameStyle::brief;
-    bool no_inlines = false;
     const report::Format *format = report::formats;
     const ExportFormat *export_format = nullptr; ///< Takes the place of `format`.
 };
@@ -117,7 +116,8 @@ void add_detail_options(Options &options, DisplayRequest &request) {
                   [&](const std::string &value) { view.min_share = parse_percent(value); });
     options.choice("--names", {"short", "full", "mangled"}, "How functions are named",
                    [&](size_t style) { request.names = static_cast<NameStyle>(style); });
-    options.flag("--no-inlines", "Count inlined code as part of its caller", request.no_inlines);
+    options.flag("--no-inlines", "Count inlined code as part of its caller",
+                 request.filters.no_inlines);
     options.value("--path-map", "OLD=NEW", "Look under NEW for files that were under OLD",
                   [&](const std::string &value) {
                       const size_t equals = value.find('=');
@@ -177,18 +177,18 @@ Profile load_for_display(const DisplayRequest &request) {
     const bool keep_times =
         request.filters.needs_times() ||
         (request.export_format && request.export_format->needs_times) ||
-        std::ranges::any_of(request.views, [](const auto &view) { return view.view->needs_times; });
+        std::ranges::any_of(request.views, [](const auto &view) { return view.view->needs.times; });
     const SymbolOptions &symbols = request.options.symbols;
     return load_experiments(request.experiments, {keep_times, symbols.debug_directories,
                                                   symbols.use_debuginfod, progress.callback()});
 }
 
-void check_not_only_inlined(const Profile &profile, const report::ViewRequest &view) {
-    if (view.function && std::ranges::none_of(profile.locations, [&](const Location &location) {
-            return location.lines.back().function == view.function;
+void check_not_only_inlined(const Profile &profile, FunctionId function) {
+    if (std::ranges::none_of(profile.locations, [&](const Location &location) {
+            return location.lines.back().function == function;
         }))
         throw Error(fmt::format("{} was inlined everywhere, so --no-inlines leaves nothing of it",
-                                profile.functions[view.function].name));
+                                profile.functions[function].name));
 }
 
 void print_warnings(const std::vector<Warning> &warnings) {
@@ -218,15 +218,14 @@ void display(DisplayRequest &request) {
     report::ViewOptions &options = request.options;
     if (!request.metric.empty())
         options.metric = report::find_shown_metric(profile, request.metric);
-    for (report::ViewRequest &view : request.views)
-        if (view.view->argument == "FUNC")
-            view.function = find_function(profile, view.argument, terminal_text);
-    options.untimed_metrics = apply_filters(profile, request.filters);
-    if (request.no_inlines) {
-        for (const report::ViewRequest &view : request.views)
-            check_not_only_inlined(profile, view);
-        remove_inlines(profile);
+    for (report::ViewRequest &view : request.views) {
+        if (!view.view->takes_function())
+            continue;
+        view.function = find_function(profile, view.argument, terminal_text);
+        if (request.filters.no_inlines)
+            check_not_only_inlined(profile, view.function);
     }
+    options.untimed_metrics = apply_filters(profile, request.filters);
     apply_name_style(profile, request.names);
 
     if (request.export_format)

@@ -1,8 +1,8 @@
 #include "output/exports.hpp"
 
-#include "output/exports/writers.hpp"
-
 namespace prof {
+
+WriteExport write_html, write_pprof, write_folded, write_speedscope, write_callgrind, write_trace;
 
 std::span<const ExportFormat> export_formats() {
     static constexpr ExportFormat formats[] = {

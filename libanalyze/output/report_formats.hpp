@@ -1,10 +1,9 @@
-// Formats that write a report. None of them knows a view.
+// Formats that write a report. None of them knows a view. A new one is a file, named here.
 #pragma once
 
 #include "model/report.hpp"
 
 #include <iosfwd>
-#include <span>
 
 namespace prof::report {
 
@@ -14,26 +13,26 @@ struct Screen {
     bool has_colour = false;
 };
 
+using WriteReport = void(const Report &report, const Screen &screen, std::ostream &out);
+
 struct Format {
     std::string_view name; ///< As given to `--format`.
     bool is_for_people;    ///< Views then pick and fold their rows.
     bool holds_warnings;
-    void (*write)(const Report &report, const Screen &screen, std::ostream &out);
+    WriteReport *write;
 };
 
-void write_text(const Report &report, const Screen &screen, std::ostream &out);
-void write_json(const Report &report, const Screen &screen, std::ostream &out);
-void write_csv(const Report &report, const Screen &screen, std::ostream &out);
-void write_markdown(const Report &report, const Screen &screen, std::ostream &out);
+WriteReport write_text, write_json, write_csv, write_markdown;
+
+/// The default comes first.
+inline constexpr Format formats[] = {
+    {.name = "text", .is_for_people = true, .holds_warnings = true, .write = write_text},
+    {.name = "json", .holds_warnings = true, .write = write_json},
+    {.name = "csv", .write = write_csv},
+    {.name = "markdown", .is_for_people = true, .holds_warnings = true, .write = write_markdown},
+};
 
 /// What `write_json` writes.
 std::string as_json(const Report &report);
-
-inline constexpr Format formats[] = {
-    {"text", true, true, write_text},
-    {"json", false, true, write_json},
-    {"csv", false, false, write_csv},
-    {"markdown", true, true, write_markdown},
-};
 
 } // namespace prof::report

@@ -12,6 +12,8 @@ namespace prof::report {
 namespace {
 
 constexpr size_t bar_width = 8, narrowest_text = 8, comfortable_name = 36;
+constexpr size_t share_width = 5;
+constexpr double hot_share = 0.2, warm_share = 0.05;
 
 bool is_bar(const ShownColumn &column) {
     return column.look == Column::Look::bar;
@@ -62,7 +64,7 @@ private:
                                                  (is_name(column) ? text_width(row.guide) : 0));
             // A percentage keeps its width, so that tables line up.
             if (column.look == Column::Look::share)
-                widths_[index] = std::max<size_t>(widths_[index], 5);
+                widths_[index] = std::max(widths_[index], share_width);
             if (is_bar(column))
                 widths_[index] = screen_.is_terminal ? bar_width : 0;
         }
@@ -153,7 +155,7 @@ private:
         if (is_bar(table_.columns[index]))
             return Ink::bar;
         const double share = row.cells[index].share;
-        return share >= 0.2 ? Ink::hot : share >= 0.05 ? Ink::warm : Ink::plain;
+        return share >= hot_share ? Ink::hot : share >= warm_share ? Ink::warm : Ink::plain;
     }
 
     void write_row(const ShownRow &row, std::ostream &out) const {
@@ -190,7 +192,7 @@ private:
 } // namespace
 
 std::string painted(const Screen &screen, Ink ink, const std::string &text) {
-    constexpr int codes[] = {0, 1, 2, 31, 33, 36};
+    constexpr int codes[] = {0, 1, 2, 31, 33, 36}; // ANSI, in the order of `Ink`.
     if (!screen.has_colour || ink == Ink::plain)
         return text;
     return fmt::format("\x1b[{}m{}\x1b[0m", codes[static_cast<int>(ink)], text);

@@ -2,40 +2,12 @@
 
 #include "model/key_index.hpp"
 
-#include <algorithm>
-#include <numeric>
-
 namespace prof {
-namespace {
 
-/// Marks the rows with the largest share of any metric. Ties go to the earlier row, so a kept
-/// node's parent is kept.
-std::vector<bool> heaviest_rows(const ValueGrid &grid, Values totals, size_t limit) {
-    std::vector<double> shares(grid.size());
-    for (size_t row = 0; row < grid.size(); row++)
-        for (size_t metric = 0; metric < totals.size(); metric++)
-            if (totals[metric] > 0)
-                shares[row] = std::max(shares[row], static_cast<double>(grid[row][metric]) /
-                                                        static_cast<double>(totals[metric]));
-    std::vector<uint32_t> order(grid.size());
-    std::iota(order.begin(), order.end(), 0);
-    limit = std::min(limit, order.size());
-    std::nth_element(order.begin(), order.begin() + static_cast<ptrdiff_t>(limit), order.end(),
-                     [&](uint32_t left, uint32_t right) {
-                         return std::pair(-shares[left], left) < std::pair(-shares[right], right);
-                     });
-    std::vector<bool> kept(grid.size());
-    for (size_t rank = 0; rank < limit; rank++)
-        kept[order[rank]] = true;
-    return kept;
-}
-
-} // namespace
-
-BoundedTree bounded_tree(const Profile &profile, size_t limit) {
-    const CallTree full = build_call_tree(profile);
-    const std::vector<int64_t> totals = totals_of(profile);
-    const std::vector<bool> kept = heaviest_rows(full.total, totals, limit);
+BoundedTree bounded_tree(const Profile &profile, const CallTree &full, Values totals,
+                         size_t limit) {
+    // Ties go to the earlier row, so a kept node's parent is kept.
+    const std::vector<bool> kept = largest_rows(full.total, totals, limit);
 
     BoundedTree tree{{}, ValueGrid(profile.metrics, 0)};
     const auto add_node = [&](BoundedTree::Node node) {
@@ -65,7 +37,7 @@ BoundedTree bounded_tree(const Profile &profile, size_t limit) {
         }
     }
 
-    const std::vector<bool> named = heaviest_rows(lump_values, totals, limit);
+    const std::vector<bool> named = largest_rows(lump_values, totals, limit);
     const size_t first_lump = tree.nodes.size();
     KeyIndex merged;
     for (size_t lump = 0; lump < lumps.size(); lump++) {

@@ -21,6 +21,6 @@ struct BoundedTree {
 /// Keeps the `limit` heaviest paths. What lies below them hangs from the last kept caller: as many
 /// again of the heaviest functions by name, so that one with thousands of callers is still found,
 /// and the rest as one nameless node.
-BoundedTree bounded_tree(const Profile &profile, size_t limit);
+BoundedTree bounded_tree(const Profile &profile, const CallTree &full, Values totals, size_t limit);
 
 } // namespace prof

@@ -13,17 +13,52 @@ void sum_subtrees(CallTree &tree) {
     }
 }
 
-} // namespace
+/// Finds or adds a node's child. Most nodes have only one, which needs no hashing.
+class ChildFinder {
+public:
+    explicit ChildFinder(IdVector<CallNode> &nodes) : nodes_(nodes) {}
 
-CallTree build_call_tree(const Profile &profile, const StackValues &sums) {
+    CallNodeId child(CallNodeId parent, FunctionId function) {
+        if (parent) {
+            FirstChild &first = first_children_[parent];
+            if (first.function == function)
+                return first.node;
+            if (!first.node) {
+                first = {function, {static_cast<uint32_t>(nodes_.size())}};
+                return add(parent, function);
+            }
+        }
+        const uint32_t number = other_numbers_.number(parent.index, function.index);
+        if (number == others_.size())
+            others_.push_back(add(parent, function));
+        return others_[number];
+    }
+
+private:
+    struct FirstChild {
+        FunctionId function;
+        CallNodeId node;
+    };
+
+    CallNodeId add(CallNodeId parent, FunctionId function) {
+        first_children_.emplace_back();
+        return nodes_.add({.parent = parent, .function = function, .inlined = true});
+    }
+
+    IdVector<CallNode> &nodes_;
+    IdVector<CallNode, FirstChild> first_children_;
+    KeyIndex other_numbers_;
+    std::vector<CallNodeId> others_;
+};
+
+void add_call_nodes(const Profile &profile, const StackValues &sums, CallTree &tree) {
     IdVector<StackNode, bool> is_used(profile.stacks.size());
     for (StackId stack : sums.stacks)
         for (; stack && !is_used[stack]; stack = profile.stacks[stack].parent)
             is_used[stack] = true;
 
-    CallTree tree;
     tree.node_of_stack.resize(profile.stacks.size());
-    KeyIndex children;
+    ChildFinder finder(tree.nodes);
     for (const StackId stack : profile.stacks.ids()) {
         if (!is_used[stack])
             continue;
@@ -31,16 +66,18 @@ CallTree build_call_tree(const Profile &profile, const StackValues &sums) {
         const std::vector<SourceLine> &lines = profile.locations[frame.location].lines;
         CallNodeId node = frame.parent ? tree.node_of_stack[frame.parent] : CallNodeId{};
         for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-            const CallNodeId child{children.number(node.index, line->function.index)};
-            if (child.index == tree.nodes.size())
-                tree.nodes.add({node, line->function, true});
-            tree.nodes[child].inlined &= line != lines.rbegin();
-            node = child;
+            node = finder.child(node, line->function);
+            tree.nodes[node].inlined &= line != lines.rbegin();
         }
         tree.node_of_stack[stack] = node;
     }
-    children = {};
+}
 
+} // namespace
+
+CallTree build_call_tree(const Profile &profile, const StackValues &sums) {
+    CallTree tree;
+    add_call_nodes(profile, sums, tree);
     tree.self = tree.total = ValueGrid(profile.metrics, tree.nodes.size());
     for (size_t slot = 0; slot < sums.stacks.size(); slot++)
         tree.self.add(tree.node_of_stack[sums.stacks[slot]].index, sums.values[slot]);
@@ -49,7 +86,7 @@ CallTree build_call_tree(const Profile &profile, const StackValues &sums) {
 }
 
 CallTree build_call_tree(const Profile &profile) {
-    return build_call_tree(profile, sum_by_stack(profile, profile.tables));
+    return build_call_tree(profile, sum_by_stack(profile));
 }
 
 CallTree fold_recursion(const Profile &profile, const CallTree &tree) {

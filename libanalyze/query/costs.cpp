@@ -1,30 +1,47 @@
 #include "query/costs.hpp"
 
-#include <algorithm>
-
 namespace prof {
 namespace {
 
-/// The stack nodes that lead to a value, linked for a depth-first walk.
-struct UsedStacks {
-    struct Links {
-        StackId first_child, next_sibling;
-        uint32_t slot = StackId::none; ///< In the `StackValues`.
-    };
-    IdVector<StackNode, Links> links;
-    StackId first_root;
-
-    UsedStacks(const Profile &profile, const StackValues &sums) : links(profile.stacks.size()) {
-        for (uint32_t slot = 0; slot < sums.stacks.size(); slot++)
-            links[sums.stacks[slot]].slot = slot;
-        for (auto index = static_cast<uint32_t>(links.size()); index-- > 0;) {
-            const StackId stack{index}, parent = profile.stacks[stack].parent;
-            if (links[stack].slot != StackId::none || links[stack].first_child)
-                links[stack].next_sibling =
-                    std::exchange(parent ? links[parent].first_child : first_root, stack);
-        }
-    }
+struct UsedStack {
+    LocationId location;
+    uint32_t depth;
+    uint32_t slot; ///< In the `StackValues`; `no_row` for one that only leads to values.
 };
+
+/// The stack nodes that lead to a value, in depth-first order. Two passes in the order of the table
+/// find it with far fewer waits for memory than a walk from link to link.
+std::vector<UsedStack> used_stacks(const Profile &profile, const StackValues &sums) {
+    struct Subtree {
+        uint32_t slot = ValueGrid::no_row;
+        uint32_t size = 0;
+        uint32_t next_place = 0, child_depth = 0;
+    };
+    IdVector<StackNode, Subtree> subtrees(profile.stacks.size());
+    Subtree whole;
+    const auto above = [&](StackId stack) -> Subtree & {
+        const StackId parent = profile.stacks[stack].parent;
+        return parent ? subtrees[parent] : whole;
+    };
+    for (uint32_t slot = 0; slot < sums.stacks.size(); slot++)
+        subtrees[sums.stacks[slot]].slot = slot;
+    for (auto index = static_cast<uint32_t>(subtrees.size()); index-- > 0;)
+        if (Subtree &own = subtrees[{index}]; own.size > 0 || own.slot != ValueGrid::no_row)
+            above({index}).size += ++own.size;
+
+    std::vector<UsedStack> order(whole.size);
+    for (const StackId stack : profile.stacks.ids()) {
+        Subtree &own = subtrees[stack];
+        if (own.size == 0)
+            continue;
+        Subtree &parent = above(stack);
+        order[parent.next_place] = {profile.stacks[stack].location, parent.child_depth, own.slot};
+        own.next_place = parent.next_place + 1;
+        own.child_depth = parent.child_depth + 1;
+        parent.next_place += own.size;
+    }
+    return order;
+}
 
 /// Keeps the sum of each open subtree, and gives it to a key as the walk leaves the key's frame.
 class CostWalk {
@@ -33,38 +50,47 @@ public:
         : profile_(profile), key_of_(key_of), key_ranges_(profile.locations.size()),
           subtrees_(profile.metrics, 0), costs_{subtrees_, subtrees_, subtrees_} {}
 
-    void enter(StackId stack, Values own) {
-        const std::span<const uint32_t> keys = keys_of(stack);
+    void enter(LocationId location, Values own) {
+        const std::span<const uint32_t> keys = keys_of(location);
         for (const uint32_t key : keys)
             open_frames_[key]++;
-        subtrees_.resize(subtrees_.size() + 1);
-        if (!own.empty()) {
-            costs_.self.add(keys.front(), own);
-            subtrees_.add_sums(subtrees_.size() - 1, own);
-        }
+        const size_t depth = path_.size();
+        path_.push_back(key_ranges_[location]);
+        subtrees_.resize(path_.size());
+        costs_.self.add(keys.front(), own);
+        subtrees_.add_sums(depth, own);
     }
 
-    void leave(StackId stack) {
-        const size_t depth = subtrees_.size() - 1;
-        for (const uint32_t key : keys_of(stack)) {
-            costs_.total_over_calls.add_sums(key, subtrees_[depth]);
-            if (--open_frames_[key] == 0)
-                costs_.total.add_sums(key, subtrees_[depth]);
+    /// Leaves frames until only `depth` are open.
+    void leave_to(size_t depth) {
+        for (; path_.size() > depth; path_.pop_back()) {
+            const size_t last = path_.size() - 1;
+            for (const uint32_t key : keys_in(path_.back())) {
+                costs_.total_over_calls.add_sums(key, subtrees_[last]);
+                if (--open_frames_[key] == 0)
+                    costs_.total.add_sums(key, subtrees_[last]);
+            }
+            if (last > 0)
+                subtrees_.add_sums(last - 1, subtrees_[last]);
         }
-        if (depth > 0)
-            subtrees_.add_sums(depth - 1, subtrees_[depth]);
         subtrees_.resize(depth);
     }
 
-    Costs finish() { return std::move(costs_); }
+    Costs finish() {
+        leave_to(0);
+        return std::move(costs_);
+    }
 
 private:
     struct KeyRange {
         uint32_t first = 0, count = 0;
     };
 
-    std::span<const uint32_t> keys_of(StackId stack) {
-        const LocationId location = profile_.stacks[stack].location;
+    std::span<const uint32_t> keys_in(KeyRange range) const {
+        return {&keys_[range.first], range.count};
+    }
+
+    std::span<const uint32_t> keys_of(LocationId location) {
         KeyRange &range = key_ranges_[location];
         if (range.count == 0) {
             range = {static_cast<uint32_t>(keys_.size()),
@@ -72,7 +98,7 @@ private:
             for (size_t frame = 0; frame < range.count; frame++)
                 add_key(key_of_(location, frame));
         }
-        return {&keys_[range.first], range.count};
+        return keys_in(range);
     }
 
     void add_key(uint32_t key) {
@@ -88,24 +114,25 @@ private:
     const FrameKey &key_of_;
     IdVector<Location, KeyRange> key_ranges_;
     std::vector<uint32_t> keys_, open_frames_;
-    ValueGrid subtrees_;
+    std::vector<KeyRange> path_;
+    ValueGrid subtrees_; ///< Of the frames in `path_`.
     Costs costs_;
 };
 
 } // namespace
 
 Costs costs_by_key(const Profile &profile, const StackValues &sums, const FrameKey &key_of) {
-    const UsedStacks used(profile, sums);
+    constexpr size_t lookahead = 16;
+    const std::vector<UsedStack> order = used_stacks(profile, sums);
+    const auto own_values = [&](const UsedStack &stack) {
+        return stack.slot == ValueGrid::no_row ? Values{} : sums.values[stack.slot];
+    };
     CostWalk walk(profile, key_of);
-    for (StackId stack = used.first_root; stack;) {
-        const UsedStacks::Links &links = used.links[stack];
-        walk.enter(stack, links.slot == StackId::none ? Values{} : sums.values[links.slot]);
-        StackId next = links.first_child;
-        for (; stack && !next; stack = profile.stacks[stack].parent) {
-            walk.leave(stack);
-            next = used.links[stack].next_sibling;
-        }
-        stack = next;
+    for (size_t place = 0; place < order.size(); place++) {
+        if (place + lookahead < order.size())
+            __builtin_prefetch(own_values(order[place + lookahead]).data());
+        walk.leave_to(order[place].depth);
+        walk.enter(order[place].location, own_values(order[place]));
     }
     return walk.finish();
 }
@@ -124,7 +151,7 @@ FunctionCosts function_costs(const Profile &profile, const StackValues &sums) {
 }
 
 FunctionCosts function_costs(const Profile &profile) {
-    return function_costs(profile, sum_by_stack(profile, profile.tables));
+    return function_costs(profile, sum_by_stack(profile));
 }
 
 } // namespace prof

@@ -1,8 +1,9 @@
-// --focus, --ignore and --hide
+// --focus, --ignore, --no-inlines and --hide
 #include "model/error.hpp"
 #include "model/key_index.hpp"
 #include "query/filter_steps.hpp"
 #include "query/function_lookup.hpp"
+#include "query/naming.hpp"
 #include "query/values.hpp"
 
 #include <algorithm>
@@ -140,6 +141,9 @@ void filter_by_stack(Profile &profile, const Filters &filters) {
         keep_stacks(profile, select_functions(profile, filters.focus, "--focus"), true);
     if (!filters.ignore.empty())
         keep_stacks(profile, select_functions(profile, filters.ignore, "--ignore"), false);
+    // First, so that a hidden function takes along what was inlined into it.
+    if (filters.no_inlines)
+        remove_inlines(profile);
     if (!filters.hide.empty())
         hide_functions(profile, select_functions(profile, filters.hide, "--hide"));
 }

@@ -28,29 +28,30 @@ IdVector<StackNode, StackState> stack_states(const Profile &profile) {
     return states;
 }
 
-double share_left(int64_t whole, int64_t taken) {
-    return whole > 0 ? static_cast<double>(whole - taken) / static_cast<double>(whole) : 1;
+/// The share of a metric that is on stacks in neither of two states.
+double share_outside(const Profile &profile, const IdVector<StackNode, StackState> &states,
+                     MetricId metric, StackState one, StackState another) {
+    int64_t all = 0, outside = 0;
+    for (const Table &table : profile.tables) {
+        const std::vector<int64_t> *values = metric_column(table, metric);
+        for (size_t row = 0; values && row < table.size(); row++) {
+            const StackState state = states[table.stacks[row]];
+            all += (*values)[row];
+            outside += state == one || state == another ? 0 : (*values)[row];
+        }
+    }
+    return all > 0 ? static_cast<double>(outside) / static_cast<double>(all) : 1;
 }
 
 } // namespace
 
 Quality quality_of(const Profile &profile) {
     const IdVector<StackNode, StackState> states = stack_states(profile);
-    ValueGrid by_state(profile.metrics, 4);
-    for (const Table &table : profile.tables)
-        for (size_t row = 0; row < table.size(); row++)
-            by_state.add(static_cast<size_t>(states[table.stacks[row]]), table, row);
-    const auto sum = [&](MetricId metric, StackState one, StackState another) {
-        return by_state.at(static_cast<size_t>(one), metric) +
-               by_state.at(static_cast<size_t>(another), metric);
-    };
-    const std::vector<int64_t> totals = totals_of(profile);
-
     Quality quality{.lost_events = profile.lost_events, .warnings = profile.warnings};
-    quality.cpu_sampled = share_left(totals[cpu_metric.index],
-                                     sum(cpu_metric, StackState::unsampled, StackState::missing));
-    quality.complete_stacks = share_left(
-        totals[samples_metric.index], sum(samples_metric, StackState::broken, StackState::missing));
+    quality.cpu_sampled =
+        share_outside(profile, states, cpu_metric, StackState::unsampled, StackState::missing);
+    quality.complete_stacks =
+        share_outside(profile, states, samples_metric, StackState::broken, StackState::missing);
     for (const Launch &launch : profile.launches)
         quality.clock =
             quality.clock.empty() || quality.clock == launch.clock ? launch.clock : "mixed";

@@ -38,6 +38,18 @@ Usage total_usage(const Profile &profile) {
     return total;
 }
 
+std::vector<Gauge> resident_memory(const Profile &profile) {
+    IdVector<Process, Gauge> gauges;
+    for (const ProcessId process : profile.processes.ids())
+        gauges.add({"rss", Unit::bytes, process});
+    for (const Usage &usage : profile.usage) {
+        gauges[usage.process].times.push_back(usage.time);
+        gauges[usage.process].values.push_back(usage.rss_bytes);
+    }
+    std::erase_if(gauges, [](const Gauge &gauge) { return gauge.times.empty(); });
+    return gauges;
+}
+
 int64_t total_wall_ns(const Profile &profile) {
     int64_t total = 0;
     for (const auto &[run, wall] : wall_of_runs(profile))

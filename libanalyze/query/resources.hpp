@@ -25,6 +25,9 @@ inline constexpr UsageCounter usage_counters[] = {
 /// The counters of each process's last snapshot, summed; `rss_bytes` is the largest of any process.
 Usage total_usage(const Profile &profile);
 
+/// A gauge named `rss` for each process that has snapshots.
+std::vector<Gauge> resident_memory(const Profile &profile);
+
 /// Runs follow each other, while the ranks of a run overlap.
 int64_t total_wall_ns(const Profile &profile);
 size_t run_count(const Profile &profile);

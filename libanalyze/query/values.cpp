@@ -38,49 +38,75 @@ void ValueGrid::resize(size_t rows) {
     cells_.resize(rows * folds_.size());
 }
 
-void ValueGrid::add(size_t row, Values values) {
-    for (uint32_t metric = 0; metric < folds_.size(); metric++)
-        add(row, MetricId{metric}, values[metric]);
-}
-
 void ValueGrid::add(size_t row, const Table &table, size_t table_row) {
     for (size_t column = 0; column < table.metrics.size(); column++)
         add(row, table.metrics[column], table.values[column][table_row]);
 }
 
-void ValueGrid::add_sums(size_t row, Values values) {
-    for (size_t metric = 0; metric < folds_.size(); metric++)
-        if (folds_[metric] == Metric::Fold::sum)
-            cells_[row * folds_.size() + metric] += values[metric];
+void ValueGrid::add_block(const Table &table, size_t first, std::span<const uint32_t> rows) {
+    const size_t width = folds_.size();
+    for (size_t column = 0; column < table.metrics.size(); column++) {
+        const uint32_t metric = table.metrics[column].index;
+        const Metric::Fold fold = folds_[metric];
+        const int64_t *const values = &table.values[column][first];
+        int64_t *const cells = cells_.data();
+        for (size_t index = 0; index < rows.size(); index++)
+            if (rows[index] != no_row)
+                fold_value(fold, cells[rows[index] * width + metric], values[index]);
+    }
+}
+
+int64_t total_of(const Profile &profile, MetricId metric) {
+    int64_t total = 0;
+    if (profile.metrics[metric].fold == Metric::Fold::sum)
+        for (const Table &table : profile.tables)
+            for (size_t column = 0; column < table.metrics.size(); column++)
+                if (table.metrics[column] == metric)
+                    total = std::reduce(table.values[column].begin(), table.values[column].end(),
+                                        total);
+    return total;
 }
 
 std::vector<int64_t> totals_of(const Profile &profile) {
-    std::vector<int64_t> totals(profile.metrics.size());
-    for (const Table &table : profile.tables)
-        for (size_t column = 0; column < table.metrics.size(); column++)
-            if (const MetricId metric = table.metrics[column];
-                profile.metrics[metric].fold == Metric::Fold::sum)
-                totals[metric.index] += std::accumulate(table.values[column].begin(),
-                                                        table.values[column].end(), int64_t{0});
+    std::vector<int64_t> totals;
+    for (const MetricId metric : profile.metrics.ids())
+        totals.push_back(total_of(profile, metric));
     return totals;
 }
 
-StackValues sum_by_stack(const Profile &profile, std::span<const Table> tables) {
+std::vector<bool> largest_rows(const ValueGrid &rows, Values totals, size_t count) {
+    std::vector<bool> is_largest(rows.size(), rows.size() <= count);
+    if (rows.size() <= count)
+        return is_largest;
+    std::vector<double> shares(rows.size());
+    for (size_t row = 0; row < rows.size(); row++)
+        for (size_t metric = 0; metric < totals.size(); metric++)
+            if (totals[metric] != 0)
+                shares[row] = std::max(shares[row], static_cast<double>(rows[row][metric]) /
+                                                        static_cast<double>(totals[metric]));
+    std::vector<uint32_t> order(rows.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::nth_element(order, order.begin() + static_cast<ptrdiff_t>(count), {},
+                             [&](uint32_t row) { return std::pair(-shares[row], row); });
+    for (size_t rank = 0; rank < count; rank++)
+        is_largest[order[rank]] = true;
+    return is_largest;
+}
+
+StackValues sum_by_stack(const Profile &profile) {
     StackValues sums;
-    IdVector<StackNode, uint32_t> slots(profile.stacks.size(), StackId::none);
-    for (const Table &table : tables)
+    IdVector<StackNode, uint32_t> slots(profile.stacks.size(), ValueGrid::no_row);
+    for (const Table &table : profile.tables)
         for (size_t row = 0; row < table.size(); row++)
             if (uint32_t &slot = slots[table.stacks[row]];
-                slot == StackId::none &&
+                slot == ValueGrid::no_row &&
                 std::ranges::any_of(table.values, [&](auto &column) { return column[row] != 0; })) {
                 slot = static_cast<uint32_t>(sums.stacks.size());
                 sums.stacks.push_back(table.stacks[row]);
             }
     sums.values = ValueGrid(profile.metrics, sums.stacks.size());
-    for (const Table &table : tables)
-        for (size_t row = 0; row < table.size(); row++)
-            if (const uint32_t slot = slots[table.stacks[row]]; slot != StackId::none)
-                sums.values.add(slot, table, row);
+    for (const Table &table : profile.tables)
+        sums.values.add_table(table, [&](size_t row) { return slots[table.stacks[row]]; });
     return sums;
 }
 
@@ -115,15 +141,18 @@ ValueGrid sum_by_context(const Profile &profile, size_t groups,
         group.push_back(group_of(context));
     ValueGrid sums(profile.metrics, groups);
     for (const Table &table : profile.tables)
-        for (size_t row = 0; row < table.size(); row++)
-            sums.add(group[table.contexts[row]], table, row);
+        sums.add_table(table, [&](size_t row) { return group[table.contexts[row]]; });
     return sums;
 }
 
+ValueGrid sum_by_thread(const Profile &profile) {
+    return sum_by_context(profile, profile.threads.size(),
+                          [](const Context &context) { return context.thread.index; });
+}
+
 MetricId default_metric(const Profile &profile) {
-    const std::vector<int64_t> totals = totals_of(profile);
     const auto is_fit = [&](MetricId id) {
-        return id != cpu_metric && profile.metrics[id].primary && totals[id.index] != 0;
+        return id != cpu_metric && profile.metrics[id].primary && total_of(profile, id) != 0;
     };
     // Elapsed time contains the other kinds of waiting.
     if (const MetricId wall = profile.find_metric("wall"); wall && is_fit(wall))

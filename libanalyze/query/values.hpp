@@ -3,6 +3,7 @@
 
 #include "model/profile.hpp"
 
+#include <algorithm>
 #include <span>
 
 namespace prof {
@@ -37,29 +38,58 @@ public:
     int64_t at(size_t row, MetricId metric) const { return (*this)[row][metric.index]; }
 
     /// Folds in every metric.
-    void add(size_t row, Values values);
+    void add(size_t row, Values values) {
+        for (uint32_t metric = 0; metric < values.size(); metric++)
+            add(row, MetricId{metric}, values[metric]);
+    }
     void add(size_t row, const Table &table, size_t table_row);
     void add(size_t row, MetricId metric, int64_t value) {
         fold_value(folds_[metric.index], cells_[row * folds_.size() + metric.index], value);
     }
     /// Adds only the metrics that sum, which is what a caller inherits.
-    void add_sums(size_t row, Values values);
+    void add_sums(size_t row, Values values) {
+        int64_t *const sums = &cells_[row * folds_.size()];
+        for (size_t metric = 0; metric < values.size(); metric++)
+            if (folds_[metric] == Metric::Fold::sum)
+                sums[metric] += values[metric];
+    }
+
+    static constexpr uint32_t no_row = UINT32_MAX;
+    /// Adds each row of the table to the row that `row_of` gives for it, unless that is `no_row`.
+    template <class RowOf>
+    void add_table(const Table &table, RowOf row_of) {
+        // A block stays in the cache while its columns are added one after the other.
+        constexpr size_t block_size = 512;
+        uint32_t rows[block_size];
+        for (size_t first = 0; first < table.size(); first += block_size) {
+            const size_t count = std::min(block_size, table.size() - first);
+            for (size_t index = 0; index < count; index++)
+                rows[index] = row_of(first + index);
+            add_block(table, first, {rows, count});
+        }
+    }
 
 private:
+    void add_block(const Table &table, size_t first, std::span<const uint32_t> rows);
+
     std::vector<Metric::Fold> folds_;
     std::vector<int64_t> cells_;
     size_t rows_ = 0;
 };
 
 /// The sum of every row; 0 for a metric that does not sum.
+int64_t total_of(const Profile &profile, MetricId metric);
 std::vector<int64_t> totals_of(const Profile &profile);
 
-/// The rows of some tables, summed by stack.
+/// Marks the `count` rows that hold the largest share of any metric. Earlier rows win ties.
+std::vector<bool> largest_rows(const ValueGrid &rows, Values totals, size_t count);
+
+/// The rows of the tables, summed by stack.
 struct StackValues {
     std::vector<StackId> stacks; ///< Each once, and only those that have a value.
     ValueGrid values;            ///< `values[i]` belongs to `stacks[i]`.
 };
-StackValues sum_by_stack(const Profile &profile, std::span<const Table> tables);
+StackValues sum_by_stack(const Profile &profile);
 
 /// Numbers from 0, with few gaps; none for a row that belongs to no group.
 using GroupOfRow = std::function<std::optional<uint32_t>(const Table &table, size_t row)>;
@@ -68,6 +98,9 @@ std::vector<StackValues> sum_by_group_and_stack(const Profile &profile, const Gr
 /// All rows, summed into `groups` by the number that `group_of` gives their context.
 ValueGrid sum_by_context(const Profile &profile, size_t groups,
                          const std::function<uint32_t(const Context &)> &group_of);
+
+/// Rows are at `ThreadId::index`.
+ValueGrid sum_by_thread(const Profile &profile);
 
 /// The metric to show first: a `primary` one that is not all zero, or else `cpu`.
 MetricId default_metric(const Profile &profile);

@@ -44,6 +44,10 @@ std::string format_count(int64_t count) {
     return text;
 }
 
+std::string format_counted(uint64_t count, std::string_view one, std::string_view many) {
+    return fmt::format("{} {}", format_count(static_cast<int64_t>(count)), count == 1 ? one : many);
+}
+
 std::string format_duration(int64_t ns) {
     return format_scaled(ns, ns, duration_steps, 3);
 }

@@ -7,6 +7,8 @@ namespace prof {
 
 /// `1,643`
 std::string format_count(int64_t count);
+/// `1 sample`, `1,643 samples`
+std::string format_counted(uint64_t count, std::string_view one, std::string_view many);
 /// Three significant digits: `1.65 s`, `140 ms`, `22 ns`.
 std::string format_duration(int64_t ns);
 /// `512 B`, `1.50 MiB`

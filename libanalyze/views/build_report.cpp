@@ -11,11 +11,11 @@ namespace prof::report {
 namespace {
 
 MetricId metric_for_view(const Profile &profile, const ViewOptions &options, const View &view) {
-    const MetricId own =
-        view.metric.empty() ? default_metric(profile) : profile.find_metric(view.metric);
+    const MetricId own = view.needs.metric.empty() ? default_metric(profile)
+                                                   : profile.find_metric(view.needs.metric);
     if (!own)
         throw Error(fmt::format("--{} needs data that was not recorded; use `prof collect {}`",
-                                view.option, view.recorded_by));
+                                view.option, view.needs.recorded_by));
     return shown_metric(profile, options, own);
 }
 
@@ -52,7 +52,7 @@ MetricId find_shown_metric(const Profile &profile, std::string_view name) {
 
 Report build_report(const Profile &profile, const WholeRun &whole, const ViewOptions &options,
                     std::span<const ViewRequest> requests) {
-    Report report{profile.metrics, totals_of(profile)};
+    Report report{profile.metrics, options.filters.empty() ? whole.totals : totals_of(profile)};
     report.warnings = profile.warnings;
     for (const ViewRequest &request : requests) {
         const MetricId metric = metric_for_view(profile, options, *request.view);

@@ -1,7 +1,6 @@
 // Under recursion a stack counts for the function's innermost call, so that the callers add up to
 // its total, and so do the callees with its own cost.
 #include "query/call_tree.hpp"
-#include "views/catalog.hpp"
 #include "views/rows.hpp"
 
 namespace prof::report {
@@ -47,10 +46,8 @@ Neighbours neighbours_of(const Profile &profile, FunctionId function) {
 size_t add_neighbour_rows(const ViewInput &input, const ValueGrid &costs, const char *relation,
                           std::vector<Row> &rows) {
     const Profile &profile = input.profile;
-    const auto name = [&](uint32_t row) -> std::string_view {
-        return profile.functions[{row}].name;
-    };
-    const Ranking ranking = rank_rows(input, {costs, costs, name, false, 15});
+    const Ranking ranking = rank_rows(
+        input, {.self = costs, .total = costs, .name = function_names(profile), .usual_rows = 15});
     for (const uint32_t function : ranking.rows) {
         Row &row = rows.emplace_back(function_row(profile, {function}));
         row.add("relation", relation).add("total", metric_values(costs[function]));
@@ -83,7 +80,9 @@ void callers_callees_view(const ViewInput &input, Report &report) {
     section.rows = stored_rows(std::move(rows));
     report.next_steps = {step_to_function(profile, "source", input.function), "--callers"};
     add_breakdown(input, report, std::move(section),
-                  {omitted, "", [](Row &row, int64_t) { row.add("relation", "other"); }, false});
+                  {.omitted = omitted,
+                   .complete = [](Row &row, int64_t) { row.add("relation", "other"); },
+                   .shows_cost = false});
 }
 
 } // namespace prof::report

@@ -1,6 +1,21 @@
-#include "views/catalog.hpp"
+// The one place that names the views.
+#include "views/view.hpp"
 
 namespace prof::report {
+
+MakeView functions_view, calltree_view, callers_view, callers_callees_view, lines_view, pcs_view,
+    source_view, disasm_view, modules_view, threads_view, processes_view, ranks_view, timeline_view,
+    marks_view, regions_view, frames_view, leaks_view, locks_view, io_view, summary_view;
+
+namespace {
+
+constexpr ViewNeeds timed{.times = true};
+
+constexpr ViewNeeds recorded(std::string_view metric, std::string_view flag) {
+    return {.metric = metric, .recorded_by = flag};
+}
+
+} // namespace
 
 std::span<const View> all_views() {
     static constexpr View views[] = {
@@ -17,14 +32,14 @@ std::span<const View> all_views() {
         {"threads", "", "Cost by thread", threads_view},
         {"processes", "", "The process tree, with command lines", processes_view},
         {"ranks", "", "Each MPI rank, and each function's imbalance", ranks_view},
-        {"timeline", "", "CPU and memory over time", timeline_view, true},
-        {"marks", "", "What happened from each mark to the next", marks_view, true},
+        {"timeline", "", "CPU and memory over time", timeline_view, timed},
+        {"marks", "", "What happened from each mark to the next", marks_view, timed},
         {"regions", "", "The count and durations of each region", regions_view},
-        {"frames", "REGION", "A region's slowest instances, and why", frames_view, true},
-        {"leaks", "", "Memory that was never freed, by stack", leaks_view, false, "leaked",
-         "--heap"},
-        {"locks", "", "Waiting, by lock and stack", locks_view, false, "lock_wait", "--locks"},
-        {"io", "", "Input and output, by file and stack", io_view, false, "io_wait", "--io"},
+        {"frames", "REGION", "A region's slowest instances, and why", frames_view, timed},
+        {"leaks", "", "Memory that was never freed, by stack", leaks_view,
+         recorded("leaked", "--heap")},
+        {"locks", "", "Waiting, by lock and stack", locks_view, recorded("lock_wait", "--locks")},
+        {"io", "", "Input and output, by file and stack", io_view, recorded("io_wait", "--io")},
         {"summary", "", "What ran, where, and what it used", summary_view},
     };
     return views;

@@ -1,7 +1,6 @@
 #include "model/error.hpp"
 #include "model/wording.hpp"
 #include "symbols/names.hpp"
-#include "views/catalog.hpp"
 #include "views/instructions.hpp"
 #include "views/listing.hpp"
 
@@ -133,15 +132,14 @@ std::vector<ListedInstruction> list_generated(const ViewInput &input) {
 
 Costs instruction_costs(const ViewInput &input, std::vector<ListedInstruction> &listing) {
     const Profile &profile = input.profile;
-    Costs costs =
-        costs_by_key(profile, sum_by_stack(profile, profile.tables), [&](LocationId id, size_t) {
-            const Location &location = profile.locations[id];
-            const ListedInstruction *instruction = location_has(location, input.function)
-                                                       ? instruction_at(listing, location.address)
-                                                       : nullptr;
-            return static_cast<uint32_t>(
-                instruction ? static_cast<size_t>(instruction - listing.data()) : listing.size());
-        });
+    Costs costs = costs_by_key(profile, sum_by_stack(profile), [&](LocationId id, size_t) {
+        const Location &location = profile.locations[id];
+        const ListedInstruction *instruction = location_has(location, input.function)
+                                                   ? instruction_at(listing, location.address)
+                                                   : nullptr;
+        return static_cast<uint32_t>(instruction ? static_cast<size_t>(instruction - listing.data())
+                                                 : listing.size());
+    });
     costs.self.resize(listing.size());
     costs.total.resize(listing.size());
     return costs;
@@ -175,16 +173,16 @@ void add_rows_between(const ViewInput &input, SourceTexts &texts, const ListedIn
 
 Row instruction_row(const ViewInput &input, const ListedInstruction &instruction) {
     const bool has_target = !instruction.target_name.empty();
+    const std::string with_target =
+        instruction.text + (has_target ? fmt::format(" <{}>", instruction.target_name) : "");
     Row row;
-    row.add("name", !input.options.is_for_people ? input.profile.functions[instruction.holder].name
-                    : has_target
-                        ? fmt::format("    {} <{}>", instruction.text, instruction.target_name)
-                        : "    " + instruction.text);
+    row.add("name", input.options.is_for_people ? "    " + with_target
+                                                : input.profile.functions[instruction.holder].name);
     row.add("address", hex_address(instruction.address)).add("instruction", instruction.text);
     if (has_target)
         row.add("target", instruction.target_name);
     row.add("file", instruction.file.empty() ? Cell() : Cell(instruction.file));
-    return row.add("line", instruction.line ? Cell(instruction.line) : Cell());
+    return row.add("line", line_cell(instruction.line));
 }
 
 } // namespace
@@ -217,15 +215,12 @@ void disasm_view(const ViewInput &input, Report &report) {
 
     Section section{"disasm", fmt::format("Instructions of {}, in {}", function.name,
                                           profile.modules[function.module].name)};
-    section.columns = {{"self", "self", Look::share},
-                       {"total", "total", Look::share},
-                       {"total", "", Look::bar},
-                       {"address", "address"},
-                       {"name", "", Look::code}};
+    section.columns = listing_columns("address");
     section.rows = stored_rows(std::move(rows));
     section.notes.emplace_back(
         "A sample often lands just after the instruction that took the time.");
-    add_breakdown(input, report, std::move(section), {excerpt.omitted, "", {}, false});
+    add_breakdown(input, report, std::move(section),
+                  {.omitted = excerpt.omitted, .shows_cost = false});
 }
 
 } // namespace prof::report

@@ -3,7 +3,6 @@
 #include "query/frame_costs.hpp"
 #include "query/regions.hpp"
 #include "text/quantity.hpp"
-#include "views/catalog.hpp"
 #include "views/over_time.hpp"
 #include "views/stack_rows.hpp"
 
@@ -34,19 +33,24 @@ struct Difference {
     MetricId counted; ///< An exact metric of which it has more than usual.
 };
 
-/// What best explains a duration: measured call times, or else samples.
+/// What best explains a duration: a time that was measured for each instance, or else samples.
 ViewInput with_explaining_metric(const ViewInput &input,
                                  const std::vector<const RegionFrame *> &frames, Report &report) {
-    const MetricId wanted =
-        input.options.metric ? input.options.metric : input.profile.find_metric("call_time");
-    ViewInput chosen = input;
-    if (std::ranges::any_of(frames, [&](const RegionFrame *frame) {
-            return holds_metric(frame->detail, wanted);
-        })) {
-        chosen.metric = wanted;
-        return chosen;
-    }
-    return with_timed_metric(chosen, report);
+    const auto is_wanted = [&](MetricId id) {
+        const Metric &metric = input.profile.metrics[id];
+        return input.options.metric
+                   ? id == input.options.metric
+                   : metric.unit == Unit::nanoseconds && metric.fold == Metric::Fold::sum;
+    };
+    for (const RegionFrame *frame : frames)
+        for (const Table &table : frame->detail)
+            if (const auto found = std::ranges::find_if(table.metrics, is_wanted);
+                found != table.metrics.end()) {
+                ViewInput chosen = input;
+                chosen.metric = *found;
+                return chosen;
+            }
+    return with_timed_metric(input, report);
 }
 
 std::vector<Difference> differences_of(const FrameStudy &study, const FrameCosts &costs) {
@@ -199,7 +203,8 @@ void frames_view(const ViewInput &given, Report &report) {
         report.next_steps = {
             fmt::format("--region {} --calltree",
                         shell_word(fmt::format("{}#{}", input.argument, frames[0]->number)))};
-    add_breakdown(input, report, std::move(section), {kept - frames.size(), "", {}, false});
+    add_breakdown(input, report, std::move(section),
+                  {.omitted = kept - frames.size(), .shows_cost = false});
 }
 
 } // namespace prof::report

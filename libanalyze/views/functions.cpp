@@ -1,5 +1,4 @@
 #include "query/costs.hpp"
-#include "views/catalog.hpp"
 #include "views/rows.hpp"
 #include "views/run_details.hpp"
 
@@ -16,7 +15,7 @@ Row function_table_row(const ViewInput &input, const FunctionCosts &costs, Funct
     row.add("full_name", function.full_name.empty() ? function.name : function.full_name);
     row.add("mangled_name", function.mangled_name).add("aliases", function.aliases);
     row.add("file", file_cell(profile, function.file));
-    row.add("line", function.line ? Cell(function.line) : Cell());
+    row.add("line", line_cell(function.line));
     row.add("inlined", static_cast<bool>(costs.only_inlined[id]));
     if (!function.aliases.empty())
         row.show("merged", function.aliases);
@@ -63,11 +62,9 @@ void suggest_hot_function(const ViewInput &input, const Ranking &ranking, Report
 
 void functions_view(const ViewInput &input, Report &report) {
     const Profile &profile = input.profile;
-    const auto costs = std::make_shared<const FunctionCosts>(function_costs(profile));
-    Ranking ranking =
-        rank_rows(input, {costs->self, costs->total, [&](uint32_t row) -> std::string_view {
-                              return profile.functions[{row}].name;
-                          }});
+    StackValues sums = sum_by_stack(profile);
+    const auto costs = std::make_shared<const FunctionCosts>(function_costs(profile, sums));
+    Ranking ranking = rank_rows(input, {costs->self, costs->total, function_names(profile)});
     Section section{"functions", "Functions"};
     section.columns = cost_columns(input, true,
                                    {{"name", "function", Look::name},
@@ -76,8 +73,9 @@ void functions_view(const ViewInput &input, Report &report) {
     add_call_columns(input, section);
     suggest_hot_function(input, ranking, report);
     if (ranking.omitted == 0)
-        report.attachments.push_back(
-            {"run_details", [&profile] { return run_details_json(profile); }});
+        report.attachments.push_back({"run_details", [input, sums = std::move(sums), costs] {
+                                          return run_details_json(input, sums, *costs);
+                                      }});
     add_ranked(input, report, std::move(section), std::move(ranking),
                [input, costs](uint32_t row) { return function_table_row(input, *costs, {row}); });
 }

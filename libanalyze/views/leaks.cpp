@@ -1,11 +1,12 @@
 #include "text/quantity.hpp"
-#include "views/catalog.hpp"
 #include "views/stack_rows.hpp"
 
 #include <fmt/core.h>
 
 namespace prof::report {
 namespace {
+
+constexpr size_t usual_leaks = 10, frames_of_a_leak = 8;
 
 StackValues stacks_that_leaked(const Profile &profile, const StackValues &all, MetricId leaked) {
     StackValues leaking{{}, ValueGrid(profile.metrics, 0)};
@@ -36,7 +37,7 @@ void leaks_view(const ViewInput &input, Report &report) {
         });
     groups.resize(1);
     StackValues leaks = stacks_that_leaked(profile, groups[0], leaked);
-    const Ranking ranking = rank_stacks(input, leaks, 10);
+    const Ranking ranking = rank_stacks(input, leaks, usual_leaks);
 
     Section section{"leaks", "Never freed"};
     section.columns = cost_columns(input, false, {{"name", "allocated by", Look::name, {}, " < "}});
@@ -44,22 +45,22 @@ void leaks_view(const ViewInput &input, Report &report) {
     const int64_t by_program = by_owner.at(0, leaked), by_runtime = by_owner.at(1, leaked);
     section.notes.push_back(
         (by_program == 0 ? "No leaks."
-                         : fmt::format("{} leaked from {} stack{}.", format_bytes(by_program),
-                                       format_count(static_cast<int64_t>(leaks.stacks.size())),
-                                       leaks.stacks.size() == 1 ? "" : "s")) +
+                         : fmt::format("{} leaked from {}.", format_bytes(by_program),
+                                       format_counted(leaks.stacks.size(), "stack", "stacks"))) +
         (by_runtime == 0 ? ""
                          : fmt::format(" Left out: {} that the C and C++ libraries keep by design.",
                                        format_bytes(by_runtime))));
     section.rows = [input, leaks = std::move(leaks), ranking, by_owner,
                     by_runtime](const RowSink &emit) {
         for (const uint32_t slot : ranking.rows)
-            emit(stack_row(input, leaks.stacks[slot], leaks.values[slot], 8));
+            emit(stack_row(input, leaks.stacks[slot], leaks.values[slot], frames_of_a_leak));
         if (by_runtime != 0 && !input.options.is_for_people)
             emit(Row{}.add("name", "<runtime>").add("self", metric_values(by_owner[1])));
     };
     report.next_steps = {"--calltree --metric peak", "--functions --metric allocations",
                          "--timeline"};
-    add_breakdown(input, report, std::move(section), {ranking.omitted, "", {}, false});
+    add_breakdown(input, report, std::move(section),
+                  {.omitted = ranking.omitted, .shows_cost = false});
 }
 
 } // namespace prof::report

@@ -1,6 +1,5 @@
 #include "model/key_index.hpp"
 #include "query/costs.hpp"
-#include "views/catalog.hpp"
 #include "views/rows.hpp"
 
 #include <memory>
@@ -11,8 +10,8 @@ void lines_view(const ViewInput &input, Report &report) {
     const Profile &profile = input.profile;
     std::vector<SourceLine> lines;
     KeyIndex places, keys;
-    const auto costs = std::make_shared<const Costs>(costs_by_key(
-        profile, sum_by_stack(profile, profile.tables), [&](LocationId location, size_t frame) {
+    const auto costs = std::make_shared<const Costs>(
+        costs_by_key(profile, sum_by_stack(profile), [&](LocationId location, size_t frame) {
             const SourceLine &line = profile.locations[location].lines[frame];
             const uint32_t key =
                 keys.number(line.function.index, places.number(line.file.index, line.line));

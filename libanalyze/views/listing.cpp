@@ -110,7 +110,7 @@ Excerpt excerpt_of(const ViewInput &input, const ValueGrid &total) {
     if (is_whole)
         return excerpt;
     const Ranking hot =
-        rank_rows(input, {total, total, [](uint32_t) { return ""; }, false, usual_hot_rows});
+        rank_rows(input, {.self = total, .total = total, .usual_rows = usual_hot_rows});
     const size_t context = options.is_for_people ? 2 : 0;
     for (const size_t row : hot.rows)
         for (size_t near = row - std::min(row, context);
@@ -119,6 +119,14 @@ Excerpt excerpt_of(const ViewInput &input, const ValueGrid &total) {
     for (size_t row = 0; row < total.size(); row++)
         excerpt.omitted += !excerpt.is_shown[row] && total.at(row, input.metric) != 0;
     return excerpt;
+}
+
+std::vector<Column> listing_columns(const std::string &position) {
+    return {{"self", "self", Look::share},
+            {"total", "total", Look::share},
+            {"total", "", Look::bar},
+            {position, position},
+            {"name", "", Look::code}};
 }
 
 Row gap_row() {

@@ -37,6 +37,9 @@ struct Excerpt {
 };
 Excerpt excerpt_of(const ViewInput &input, const ValueGrid &total);
 
+/// `position` is the key and heading of the column that says where a row is.
+std::vector<Column> listing_columns(const std::string &position);
+
 /// For people, a row that stands for rows left out.
 Row gap_row();
 

@@ -1,7 +1,6 @@
 #include "model/wording.hpp"
 #include "query/phases.hpp"
 #include "query/resources.hpp"
-#include "views/catalog.hpp"
 #include "views/over_time.hpp"
 
 #include <algorithm>
@@ -64,7 +63,11 @@ void marks_view(const ViewInput &given, Report &report) {
     };
     add_ranked(
         input, report, std::move(section),
-        pick_rows(input, {stretches.costs, stretches.costs, label, true, 40}),
+        pick_rows(input, {.self = stretches.costs,
+                          .total = stretches.costs,
+                          .name = label,
+                          .keeps_empty = true,
+                          .usual_rows = 40}),
         [=, &profile](uint32_t index) {
             const Mark &mark = index ? profile.marks[index - 1] : start;
             const int64_t end = index ? phases.end_of(index - 1) : start_end;

@@ -1,6 +1,5 @@
 #include "model/key_index.hpp"
 #include "query/costs.hpp"
-#include "views/catalog.hpp"
 #include "views/rows.hpp"
 
 namespace prof::report {
@@ -10,17 +9,15 @@ void modules_view(const ViewInput &input, Report &report) {
     // A stand-in such as `<unsampled>` has no module, and is a row of its own.
     std::vector<Module> modules;
     KeyIndex keys;
-    Costs costs =
-        costs_by_key(profile, sum_by_stack(profile, profile.tables), [&](LocationId id, size_t) {
-            const Location &location = profile.locations[id];
-            const FunctionId stand_in =
-                location.module ? FunctionId{} : location.lines.back().function;
-            const uint32_t key = keys.number(location.module.index, stand_in.index);
-            if (key == modules.size())
-                modules.push_back(stand_in ? Module{profile.functions[stand_in].name}
-                                           : profile.modules[location.module]);
-            return key;
-        });
+    Costs costs = costs_by_key(profile, sum_by_stack(profile), [&](LocationId id, size_t) {
+        const Location &location = profile.locations[id];
+        const FunctionId stand_in = location.module ? FunctionId{} : location.lines.back().function;
+        const uint32_t key = keys.number(location.module.index, stand_in.index);
+        if (key == modules.size())
+            modules.push_back(stand_in ? Module{profile.functions[stand_in].name}
+                                       : profile.modules[location.module]);
+        return key;
+    });
     Ranking ranking =
         rank_rows(input, {costs.self, costs.total,
                           [&](uint32_t row) -> std::string_view { return modules[row].name; }});

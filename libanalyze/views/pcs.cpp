@@ -1,5 +1,4 @@
 #include "query/costs.hpp"
-#include "views/catalog.hpp"
 #include "views/rows.hpp"
 
 #include <memory>
@@ -25,7 +24,7 @@ Row instruction_cost_row(const Profile &profile, const Costs &costs, LocationId 
 void pcs_view(const ViewInput &input, Report &report) {
     const Profile &profile = input.profile;
     const auto costs = std::make_shared<const Costs>(
-        costs_by_key(profile, sum_by_stack(profile, profile.tables),
+        costs_by_key(profile, sum_by_stack(profile),
                      [](LocationId location, size_t) { return location.index; }));
     const auto name = [&](uint32_t row) -> std::string_view {
         return profile.functions[profile.locations[{row}].lines.back().function].name;

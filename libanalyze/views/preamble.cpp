@@ -54,12 +54,12 @@ std::string title_line(const Profile &profile, const Report &report, size_t widt
         figures += fmt::format("   {} runs", runs);
     if (const size_t ranks = rank_count(profile); ranks > 1)
         figures += fmt::format("   {} ranks", ranks);
-    const int64_t samples = report.totals[samples_metric.index];
     figures +=
-        fmt::format("   wall {}   cpu {}   {} sample{}", format_duration(total_wall_ns(profile)),
-                    format_duration(report.totals[cpu_metric.index]), format_count(samples),
-                    samples == 1 ? "" : "s");
-    const size_t room = std::max<size_t>(20, width - std::min(width, text_width(figures)));
+        fmt::format("   wall {}   cpu {}   {}", format_duration(total_wall_ns(profile)),
+                    format_duration(report.totals[cpu_metric.index]),
+                    format_counted(report.totals[samples_metric.index], "sample", "samples"));
+    constexpr size_t shortest_command = 20;
+    const size_t room = std::max(shortest_command, width - std::min(width, text_width(figures)));
     return clip_end(terminal_text(shell_command(profile.launches.front().command)), room) + figures;
 }
 
@@ -122,7 +122,7 @@ WholeRun assess_whole_run(const Profile &profile) {
 std::string filter_line(const Profile &profile, const WholeRun &whole, const ViewOptions &options) {
     const MetricId shown = options.metric ? options.metric : default_metric(profile);
     const auto all = static_cast<double>(whole.totals[shown.index]);
-    const auto kept = static_cast<double>(totals_of(profile)[shown.index]);
+    const auto kept = static_cast<double>(total_of(profile, shown));
     return fmt::format("{} keeps {} of {}", options.filters,
                        format_share(all == 0 ? 1 : kept / all), profile.metrics[shown].name);
 }

@@ -1,6 +1,5 @@
 #include "model/typed_values.hpp"
 #include "model/wording.hpp"
-#include "views/catalog.hpp"
 #include "views/rows.hpp"
 
 #include <algorithm>
@@ -154,11 +153,11 @@ void processes_view(const ViewInput &input, Report &report) {
                        {"pid", "pid"},
                        {"ended", "ending"},
                        {"name", "command", Look::name}};
-    add_breakdown(
-        input, report, std::move(section),
-        {all - kept.size(), "", [id = static_cast<int64_t>(owners.size())](Row &row, int64_t) {
-             row.add("id", id).add("parent", Cell()).add("ending", "unknown");
-         }});
+    add_breakdown(input, report, std::move(section),
+                  {.omitted = all - kept.size(),
+                   .complete = [id = static_cast<int64_t>(owners.size())](Row &row, int64_t) {
+                       row.add("id", id).add("parent", Cell()).add("ending", "unknown");
+                   }});
     report.next_steps = {"--process PID", "--process PROGRAM", "--threads"};
 }
 

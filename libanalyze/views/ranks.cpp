@@ -1,5 +1,4 @@
 #include "model/wording.hpp"
-#include "views/catalog.hpp"
 #include "views/rows.hpp"
 
 #include <algorithm>
@@ -112,11 +111,11 @@ void add_rank_functions(const ViewInput &input, Report &report, const std::vecto
                        {prefix + "imbalance", "imbalance", Look::share},
                        {"name", "function", Look::name}};
     section.notes.emplace_back("Imbalance is how far the maximum lies above the mean.");
-    const auto name = [&](uint32_t row) -> std::string_view {
-        return profile.functions[{row}].name;
-    };
     add_ranked(input, report, std::move(section),
-               rank_rows(input, {spreads->self.sum, spreads->total.sum, name, false, 15}),
+               rank_rows(input, {.self = spreads->self.sum,
+                                 .total = spreads->total.sum,
+                                 .name = function_names(profile),
+                                 .usual_rows = 15}),
                [input, spreads, count = ranks.size()](uint32_t function) {
                    Row row = function_row(input.profile, {function});
                    spreads->self.describe(row, "", function, count, input.metric);
@@ -169,17 +168,18 @@ void ranks_view(const ViewInput &input, Report &report) {
                              [](const Launch &launch) { return launch.rank.has_value(); }))
         section.notes.emplace_back("No ranks were recorded, so each experiment counts as one; use "
                                    "`mpirun -n 4 prof collect -o exp ./app`.");
-    add_ranked(input, report, std::move(section),
-               pick_rows(input, {costs, costs, [](uint32_t) { return ""; }, true, 16}),
-               [ranks, costs](uint32_t index) {
-                   const Rank &rank = ranks[index];
-                   Row row;
-                   row.add("name", "rank " + std::to_string(rank.number)).add("rank", rank.number);
-                   row.add("host", list_of(rank.hosts))
-                       .add("wall_ns", Quantity{rank.wall_ns, Unit::nanoseconds});
-                   row.add("exit_status", rank.exit_status ? Cell(*rank.exit_status) : Cell());
-                   return row.add("self", metric_values(costs[index]));
-               });
+    add_ranked(
+        input, report, std::move(section),
+        pick_rows(input, {.self = costs, .total = costs, .keeps_empty = true, .usual_rows = 16}),
+        [ranks, costs](uint32_t index) {
+            const Rank &rank = ranks[index];
+            Row row;
+            row.add("name", "rank " + std::to_string(rank.number)).add("rank", rank.number);
+            row.add("host", list_of(rank.hosts))
+                .add("wall_ns", Quantity{rank.wall_ns, Unit::nanoseconds});
+            row.add("exit_status", rank.exit_status ? Cell(*rank.exit_status) : Cell());
+            return row.add("self", metric_values(costs[index]));
+        });
     add_rank_functions(input, report, ranks,
                        sum_by_group_and_stack(profile, [&](const Table &table, size_t row) {
                            return rank_of(profile.contexts[table.contexts[row]]);

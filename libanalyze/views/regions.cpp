@@ -1,6 +1,5 @@
 #include "query/regions.hpp"
 #include "model/wording.hpp"
-#include "views/catalog.hpp"
 #include "views/rows.hpp"
 
 #include <algorithm>
@@ -78,9 +77,10 @@ void regions_view(const ViewInput &input, Report &report) {
     ViewOptions options = input.options;
     options.filters.clear();
     options.sort = options.sort.value_or(SortKey::total);
+    const auto name = [&](uint32_t row) -> std::string_view { return labels[row]; };
     Ranking ranking = rank_rows(
         {profile, options, input.totals, input.metric},
-        {self, total, [&](uint32_t row) -> std::string_view { return labels[row]; }, true, 40});
+        {.self = self, .total = total, .name = name, .keeps_empty = true, .usual_rows = 40});
     if (!input.options.sort)
         std::ranges::stable_sort(ranking.rows, std::greater{},
                                  [&](uint32_t row) { return durations[row]; });

@@ -21,9 +21,14 @@ int64_t least_value(const ViewInput &input) {
     const double share = input.options.min_share.value_or(0);
     if (share == 0)
         return 0;
+    // Any share above 1 lets nothing through, and a huge one must not overflow.
     const double least =
         std::min(share, 2.0) * static_cast<double>(input.totals[input.metric.index]);
     return std::max<int64_t>(1, std::llround(least));
+}
+
+RowName function_names(const Profile &profile) {
+    return [&profile](uint32_t row) -> std::string_view { return profile.functions[{row}].name; };
 }
 
 Ranking rank_rows(const ViewInput &input, const Candidates &candidates) {
@@ -50,7 +55,7 @@ Ranking rank_rows(const ViewInput &input, const Candidates &candidates) {
             if (key != SortKey::name &&
                 grid->at(left, input.metric) != grid->at(right, input.metric))
                 return grid->at(left, input.metric) > grid->at(right, input.metric);
-        return candidates.name(left) < candidates.name(right);
+        return candidates.name && candidates.name(left) < candidates.name(right);
     });
     const size_t shown = std::min(ranking.rows.size(), row_limit(input, candidates.usual_rows));
     ranking.omitted += ranking.rows.size() - shown;
@@ -95,9 +100,12 @@ Cell file_cell(const Profile &profile, FileId file) {
     return file ? Cell(profile.files[file].path) : Cell();
 }
 
+Cell line_cell(uint32_t line) {
+    return line ? Cell(line) : Cell();
+}
+
 void add_source_line(Row &row, const Profile &profile, const SourceLine &line) {
-    row.add("file", file_cell(profile, line.file))
-        .add("line", line.line ? Cell(line.line) : Cell());
+    row.add("file", file_cell(profile, line.file)).add("line", line_cell(line.line));
     const std::string place = place_of(profile, line);
     const ModuleId module = profile.functions[line.function].module;
     row.show("place", place.empty() && module ? profile.modules[module].name : place);
@@ -143,9 +151,8 @@ struct BlankCell {
     Cell operator()(const MetricValues &like) const {
         return MetricValues{std::vector<int64_t>(like.values.size())};
     }
-    Cell operator()(int64_t) const {
-        return {};
-    } ///< An id or a position, for which 0 would be false.
+    /// An id or a position, for which 0 would be false.
+    Cell operator()(int64_t) const { return {}; }
 };
 
 /// Gives `row` the fields of `model`, so that a script can treat all rows alike.

@@ -17,12 +17,16 @@ struct Ranking {
     size_t omitted = 0; ///< By `--limit` or `--min`.
 };
 
+using RowName = std::function<std::string_view(uint32_t row)>;
+/// For rows that are at `FunctionId::index`.
+RowName function_names(const Profile &profile);
+
 struct Candidates {
     const ValueGrid &self;
     const ValueGrid &total; ///< `self` again, where rows do not nest.
-    std::function<std::string_view(uint32_t)> name;
-    bool keeps_empty =
-        false;              ///< Rows without cost are worth showing, unless a filter emptied them.
+    RowName name;           ///< Rows without names keep their order among equals.
+    /// Rows without cost are worth showing, unless a filter emptied them.
+    bool keeps_empty = false;
     size_t usual_rows = 25; ///< For people.
 };
 Ranking rank_rows(const ViewInput &input, const Candidates &candidates);
@@ -38,6 +42,8 @@ void add_costs(Row &row, const Profile &profile, Values self, Values total);
 Row function_row(const Profile &profile, FunctionId function);
 /// The path, or null.
 Cell file_cell(const Profile &profile, FileId file);
+/// Null for 0, which is unknown.
+Cell line_cell(uint32_t line);
 /// Adds `file` and `line`, and for people `place`.
 void add_source_line(Row &row, const Profile &profile, const SourceLine &line);
 /// `file:line`; empty if it is unknown.

@@ -2,13 +2,11 @@
 
 #include "model/key_index.hpp"
 #include "query/bounded_tree.hpp"
-#include "query/costs.hpp"
 #include "text/json_text.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <unordered_map>
 
 namespace prof::report {
 namespace {
@@ -47,37 +45,21 @@ std::string columns_json(const Profile &profile, const ValueGrid &grid) {
 }
 
 std::vector<StackValues> sum_by_run(const Profile &profile, const RunIndex &runs) {
-    if (runs.size() == 1)
-        return {sum_by_stack(profile, profile.tables)};
-    std::vector<StackValues> sums(runs.size(), {{}, ValueGrid(profile.metrics, 0)});
-    std::vector<std::unordered_map<StackId, size_t>> rows(runs.size());
-    for (const Table &table : profile.tables)
-        for (size_t row = 0; row < table.size(); row++) {
-            const Thread &thread = profile.threads[profile.contexts[table.contexts[row]].thread];
-            const uint32_t run = runs.of_launch[profile.processes[thread.process].launch];
-            StackValues &sum = sums[run];
-            const auto [found, is_new] =
-                rows[run].try_emplace(table.stacks[row], sum.stacks.size());
-            if (is_new) {
-                sum.stacks.push_back(table.stacks[row]);
-                sum.values.resize(sum.stacks.size());
-            }
-            sum.values.add(found->second, table, row);
-        }
-    return sums;
+    return sum_by_group_and_stack(profile, [&](const Table &table, size_t row) {
+        const Thread &thread = profile.threads[profile.contexts[table.contexts[row]].thread];
+        return runs.of_launch[profile.processes[thread.process].launch];
+    });
 }
 
 /// Also gives each function that it lists its place in the list.
 std::string functions_json(const Profile &profile, const RunIndex &runs,
-                           IdVector<Function, int64_t> &places) {
+                           const FunctionCosts &of_all_runs, IdVector<Function, int64_t> &places) {
     struct ByRun {
         ValueGrid self, total;
     };
     std::map<FunctionId, ByRun> functions;
     const ValueGrid zeros(profile.metrics, runs.size());
-    size_t run = 0;
-    for (const StackValues &sums : sum_by_run(profile, runs)) {
-        const FunctionCosts costs = function_costs(profile, sums);
+    const auto add_run = [&](size_t run, const FunctionCosts &costs) {
         for (const FunctionId id : profile.functions.ids()) {
             if (is_zero(costs.total[id.index]) && is_zero(costs.self[id.index]))
                 continue;
@@ -87,7 +69,13 @@ std::string functions_json(const Profile &profile, const RunIndex &runs,
             found->second.self.add(run, costs.self[id.index]);
             found->second.total.add(run, costs.total[id.index]);
         }
-        run++;
+    };
+    if (runs.size() == 1) {
+        add_run(0, of_all_runs);
+    } else {
+        size_t run = 0;
+        for (const StackValues &sums : sum_by_run(profile, runs))
+            add_run(run++, function_costs(profile, sums));
     }
     int64_t next_place = 0;
     return json_lines(functions, [&](const auto &entry) {
@@ -100,8 +88,11 @@ std::string functions_json(const Profile &profile, const RunIndex &runs,
     });
 }
 
-std::string tree_json(const Profile &profile, const IdVector<Function, int64_t> &places) {
-    const BoundedTree tree = bounded_tree(profile, saved_paths);
+std::string tree_json(const ViewInput &input, const StackValues &sums,
+                      const IdVector<Function, int64_t> &places) {
+    const Profile &profile = input.profile;
+    const BoundedTree tree =
+        bounded_tree(profile, build_call_tree(profile, sums), input.totals, saved_paths);
     std::vector<int64_t> parents, functions, kinds;
     for (const BoundedTree::Node &node : tree.nodes) {
         parents.push_back(node.parent == UINT32_MAX ? -1 : int64_t{node.parent});
@@ -189,15 +180,17 @@ std::string metric_traits_json(const Profile &profile) {
 
 } // namespace
 
-std::string run_details_json(const Profile &profile) {
+std::string run_details_json(const ViewInput &input, const StackValues &sums,
+                             const FunctionCosts &costs) {
+    const Profile &profile = input.profile;
     const RunIndex runs(profile);
     IdVector<Function, int64_t> places(profile.functions.size(), -1);
-    const std::string functions = functions_json(profile, runs, places);
+    const std::string functions = functions_json(profile, runs, costs, places);
     return JsonObject(",\n  ")
         .integer("runs", static_cast<int64_t>(runs.size()))
         .raw("metrics", metric_traits_json(profile))
         .raw("functions", functions)
-        .raw("tree", tree_json(profile, places))
+        .raw("tree", tree_json(input, sums, places))
         .raw("regions", regions_json(profile, runs))
         .str();
 }

@@ -2,12 +2,14 @@
 // well as its experiment. man/schemas/report.schema.json describes it.
 #pragma once
 
-#include "model/profile.hpp"
+#include "query/costs.hpp"
+#include "views/view.hpp"
 
 namespace prof::report {
 
-/// One JSON object: each function's cost and each region's quantiles run by
-/// run, and a call tree of bounded size.
-std::string run_details_json(const Profile &profile);
+/// One JSON object: each function's cost and each region's quantiles run by run, and a call tree of
+/// bounded size. `sums` and `costs` are those of the whole profile.
+std::string run_details_json(const ViewInput &input, const StackValues &sums,
+                             const FunctionCosts &costs);
 
 } // namespace prof::report

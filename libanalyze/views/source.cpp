@@ -1,6 +1,5 @@
 #include "model/error.hpp"
 #include "query/function_lookup.hpp"
-#include "views/catalog.hpp"
 #include "views/listing.hpp"
 
 #include <algorithm>
@@ -26,7 +25,7 @@ LineCosts line_costs_of(const Profile &profile, FunctionId function) {
             line.file && line.line ? SourcePlace{line.file, line.line} : SourcePlace{};
         return costs.keys.try_emplace(place, costs.keys.size() + 1).first->second;
     };
-    const StackValues sums = sum_by_stack(profile, profile.tables);
+    const StackValues sums = sum_by_stack(profile);
     costs.total = costs_by_key(profile, sums, [&](LocationId location, size_t frame) {
                       return key_of(profile.locations[location].lines[frame]);
                   }).total;
@@ -101,7 +100,7 @@ void source_view(const ViewInput &input, Report &report) {
             row.add("name", text ? *text : file ? "" : "(no line)");
         else
             row.add("name", function.name).add("text", text ? Cell(*text) : Cell());
-        row.add("file", file_cell(profile, file)).add("line", line ? Cell(line) : Cell());
+        row.add("file", file_cell(profile, file)).add("line", line_cell(line));
         if (!input.options.is_for_people || total.at(index, input.metric) != 0)
             add_costs(row, profile, self[index], total[index]);
     }
@@ -109,15 +108,12 @@ void source_view(const ViewInput &input, Report &report) {
     Section section{"source", fmt::format("Source of {}, in {}", function.name,
                                           function.file ? profile.files[function.file].path
                                                         : where_of(profile, function))};
-    section.columns = {{"self", "self", Look::share},
-                       {"total", "total", Look::share},
-                       {"total", "", Look::bar},
-                       {"line", "line"},
-                       {"name", "", Look::code}};
+    section.columns = listing_columns("line");
     section.rows = stored_rows(std::move(rows));
     report.next_steps = {step_to_function(profile, "disasm", input.function),
                          step_to_function(profile, "callers-callees", input.function)};
-    add_breakdown(input, report, std::move(section), {excerpt.omitted, "", {}, false});
+    add_breakdown(input, report, std::move(section),
+                  {.omitted = excerpt.omitted, .shows_cost = false});
 }
 
 } // namespace prof::report

@@ -51,7 +51,8 @@ Ranking rank_stacks(const ViewInput &input, const StackValues &sums, size_t usua
     const auto name = [&](uint32_t slot) -> std::string_view {
         return input.profile.functions[leaf_function(input.profile, sums.stacks[slot])].name;
     };
-    return rank_rows(input, {sums.values, sums.values, name, false, usual_rows});
+    return rank_rows(
+        input, {.self = sums.values, .total = sums.values, .name = name, .usual_rows = usual_rows});
 }
 
 const std::string *label_value(const Context &context, std::string_view key) {

@@ -1,6 +1,5 @@
 #include "query/resources.hpp"
 #include "text/quantity.hpp"
-#include "views/catalog.hpp"
 #include "views/preamble.hpp"
 #include "views/rows.hpp"
 

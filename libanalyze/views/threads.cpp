@@ -1,17 +1,14 @@
 #include "model/wording.hpp"
-#include "views/catalog.hpp"
 #include "views/rows.hpp"
 
 namespace prof::report {
 
 void threads_view(const ViewInput &input, Report &report) {
     const Profile &profile = input.profile;
-    ValueGrid costs = sum_by_context(profile, profile.threads.size(),
-                                     [](const Context &context) { return context.thread.index; });
-    Ranking ranking = rank_rows(
-        input,
-        {costs, costs,
-         [&](uint32_t row) -> std::string_view { return profile.threads[{row}].name; }, true});
+    ValueGrid costs = sum_by_thread(profile);
+    const auto name = [&](uint32_t row) -> std::string_view { return profile.threads[{row}].name; };
+    Ranking ranking =
+        rank_rows(input, {.self = costs, .total = costs, .name = name, .keeps_empty = true});
     Section section{"threads", "Threads"};
     section.columns = cost_columns(
         input, false, {{"lifetime", "lifetime"}, {"tid", "tid"}, {"name", "thread", Look::name}});

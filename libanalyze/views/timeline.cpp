@@ -1,11 +1,10 @@
 #include "model/typed_values.hpp"
+#include "query/resources.hpp"
 #include "text/quantity.hpp"
-#include "views/catalog.hpp"
 #include "views/over_time.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
-#include <map>
 
 namespace prof::report {
 namespace {
@@ -63,8 +62,8 @@ struct Level {
     std::vector<Change> changes;
 
     /// A value holds until the next one, or until the process ends.
-    void add(const Process &process, const std::vector<int64_t> &times,
-             const std::vector<int64_t> &values) {
+    void add(const Process &process, const Gauge &gauge) {
+        const std::vector<int64_t> &times = gauge.times, &values = gauge.values;
         int64_t before = 0;
         for (size_t index = 0; index < times.size(); index++)
             changes.push_back({times[index], values[index] - std::exchange(before, values[index])});
@@ -91,20 +90,15 @@ struct Level {
 
 std::vector<Level> levels_of(const Profile &profile) {
     std::vector<Level> levels;
-    std::map<ProcessId, Gauge> resident;
-    for (const Usage &usage : profile.usage) {
-        resident[usage.process].times.push_back(usage.time);
-        resident[usage.process].values.push_back(usage.rss_bytes);
-    }
-    if (!resident.empty())
+    if (!profile.usage.empty())
         levels.push_back({"rss_bytes", "RSS", Unit::bytes});
-    for (const auto &[process, gauge] : resident)
-        levels[0].add(profile.processes[process], gauge.times, gauge.values);
+    for (const Gauge &gauge : resident_memory(profile))
+        levels[0].add(profile.processes[gauge.process], gauge);
     for (const Gauge &gauge : profile.gauges) {
         auto level = std::ranges::find(levels, gauge.name, &Level::key);
         if (level == levels.end())
             level = levels.insert(level, {gauge.name, gauge.name, gauge.unit});
-        level->add(profile.processes[gauge.process], gauge.times, gauge.values);
+        level->add(profile.processes[gauge.process], gauge);
     }
     for (Level &level : levels)
         std::ranges::stable_sort(level.changes, {}, &Level::Change::time);
@@ -141,7 +135,7 @@ void add_timeline_charts(const ViewInput &input, const std::vector<Level> &level
     const int64_t cores = std::max<int64_t>(
         1, (std::ranges::max(series(cpu_metric)) + slices.length * 6 / 10) / slices.length);
     add_chart("CPU", series(cpu_metric), cores * slices.length,
-              fmt::format("{} core{}", cores, cores == 1 ? "" : "s"));
+              format_counted(cores, "core", "cores"));
     if (const Metric &metric = input.profile.metrics[input.metric]; input.metric != cpu_metric) {
         const int64_t top = std::ranges::max(series(input.metric));
         add_chart(fmt::format("{} in each {}", metric.name, format_duration(slices.length)),
@@ -159,7 +153,9 @@ void add_timeline_charts(const ViewInput &input, const std::vector<Level> &level
 void timeline_view(const ViewInput &given, Report &report) {
     const ViewInput input = with_timed_metric(given, report);
     const std::vector<Level> levels = levels_of(input.profile);
-    const Slices slices = slice_run(input, input.options.is_for_people ? 12 : 200);
+    constexpr size_t slices_for_people = 12, slices_for_programs = 200;
+    const Slices slices =
+        slice_run(input, input.options.is_for_people ? slices_for_people : slices_for_programs);
     const Stretches stretches = sum_by_slice(input, slices);
 
     Section section{"timeline", "Timeline"};
@@ -192,7 +188,7 @@ void timeline_view(const ViewInput &given, Report &report) {
     report.next_steps = {"--time START-END", "--marks", "--threads"};
     add_ranked(
         input, report, std::move(section),
-        pick_rows(input, {stretches.costs, stretches.costs, [](uint32_t) { return ""; }, true}),
+        pick_rows(input, {.self = stretches.costs, .total = stretches.costs, .keeps_empty = true}),
         [rows = std::move(rows)](uint32_t slice) { return rows[slice]; }, "(without a time)");
 }
 

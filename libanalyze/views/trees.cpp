@@ -1,5 +1,4 @@
 // --calltree and --callers
-#include "views/catalog.hpp"
 #include "views/rows.hpp"
 
 #include <algorithm>
@@ -128,7 +127,7 @@ chain_names(const ViewInput &input, const std::vector<const ShownNode *> &chain,
     return names;
 }
 
-/// Makes a row of the node at `next` and of the only children that have nearly all of its cost.
+/// Makes a row of the node at `next` and of the only children that have 98% of its cost.
 Row take_chain(const ViewInput &input, const std::vector<ShownNode> &nodes, size_t &next,
                bool is_top_down) {
     const uint32_t metric = input.metric.index;
@@ -154,7 +153,8 @@ void add_tree_for_people(const ViewInput &input, Report &report, Section section
                          const TreeWalk &whole, bool is_top_down) {
     constexpr size_t usual_lines = 40;
     const bool is_chosen = input.options.limit || input.options.min_share;
-    const int64_t least = is_chosen ? least_value(input) : input.totals[input.metric.index] / 200;
+    const int64_t half_percent = input.totals[input.metric.index] / 200;
+    const int64_t least = is_chosen ? least_value(input) : half_percent;
     size_t pruned = 0;
     const TreeWalk counting = [&](const TreeVisitor &visit) {
         pruned = 0;

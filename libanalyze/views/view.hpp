@@ -1,4 +1,4 @@
-// A view turns a profile into sections of a report. A new one is a file and a line in catalog.cpp.
+// A view turns a profile into sections of a report. A new one is a file, named in catalog.cpp.
 #pragma once
 
 #include "model/report.hpp"
@@ -37,14 +37,20 @@ struct ViewInput {
 /// Adds sections, and perhaps warnings and next steps. Throws `Error` if its data is missing.
 using MakeView = void(const ViewInput &input, Report &report);
 
+struct ViewNeeds {
+    bool times = false;
+    /// The metric that it shows first, and the flag of `prof collect` that records it.
+    std::string_view metric, recorded_by;
+};
+
 struct View {
     std::string_view option;
     std::string_view argument; ///< Its placeholder; empty if it takes none.
     std::string_view help;
     MakeView *make;
-    bool needs_times = false;
-    /// The metric that it needs and shows first, and the flag of `prof collect` that records it.
-    std::string_view metric, recorded_by;
+    ViewNeeds needs;
+
+    bool takes_function() const { return argument == "FUNC"; }
 };
 
 /// The default comes first.

@@ -1,6 +1,5 @@
 // --locks and --io: rows by label, each with its stacks as parts.
 #include "text/quantity.hpp"
-#include "views/catalog.hpp"
 #include "views/stack_rows.hpp"
 
 #include <algorithm>
@@ -50,10 +49,11 @@ LabelGroups group_by_label(const Profile &profile, std::string_view label, Metri
 
 Row label_group_row(const ViewInput &input, const LabelGroups &groups, uint32_t group) {
     const StackValues &sums = groups.stacks[group];
-    const Ranking ranking = rank_stacks(input, sums, 3);
+    constexpr size_t usual_stacks = 3, frames_for_people = 4;
+    const Ranking ranking = rank_stacks(input, sums, usual_stacks);
     std::vector<Row> parts;
     for (const uint32_t slot : ranking.rows)
-        parts.push_back(stack_row(input, sums.stacks[slot], sums.values[slot], 4));
+        parts.push_back(stack_row(input, sums.stacks[slot], sums.values[slot], frames_for_people));
     if (ranking.omitted > 0 && input.options.is_for_people)
         parts.push_back(Row{.is_faint = true}.add("name", fmt::format("{} more", ranking.omitted)));
     for (Row &part : parts) {
@@ -70,7 +70,8 @@ Row label_group_row(const ViewInput &input, const LabelGroups &groups, uint32_t 
 
 void add_label_groups(const ViewInput &input, Report &report, Section section, LabelGroups groups) {
     const auto name = [&](uint32_t group) -> std::string_view { return groups.keys[group].name; };
-    Ranking ranking = rank_rows(input, {groups.sums, groups.sums, name, false, 10});
+    Ranking ranking = rank_rows(
+        input, {.self = groups.sums, .total = groups.sums, .name = name, .usual_rows = 10});
     add_ranked(input, report, std::move(section), std::move(ranking),
                [input, groups = std::move(groups)](uint32_t group) {
                    return label_group_row(input, groups, group);

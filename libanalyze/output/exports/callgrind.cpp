@@ -2,7 +2,6 @@
 #include "model/key_index.hpp"
 #include "output/exports/common.hpp"
 #include "output/exports/depth_first.hpp"
-#include "output/exports/writers.hpp"
 #include "query/values.hpp"
 #include "text/escape.hpp"
 #include "text/quantity.hpp"
@@ -10,6 +9,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ostream>
 #include <tuple>
 
 namespace prof {
@@ -28,7 +28,7 @@ public:
 
     explicit CallGraph(const Profile &profile) : costs(profile.metrics, 0), profile_(profile) {
         join_namesakes();
-        const StackValues sums = sum_by_stack(profile, profile.tables);
+        const StackValues sums = sum_by_stack(profile);
         ValueGrid totals(profile.metrics, profile.stacks.size());
         for (size_t row = 0; row < sums.stacks.size(); row++) {
             totals.add_sums(sums.stacks[row].index, sums.values[row]);

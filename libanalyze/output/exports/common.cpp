@@ -17,11 +17,6 @@ std::vector<MetricId> summed_metrics(const Profile &profile) {
     return summed;
 }
 
-ValueGrid sum_by_thread(const Profile &profile) {
-    return sum_by_context(profile, profile.threads.size(),
-                          [](const Context &context) { return context.thread.index; });
-}
-
 std::string export_title(const Profile &profile) {
     return profile.launches.empty() ? "" : shell_command(profile.launches.front().command);
 }

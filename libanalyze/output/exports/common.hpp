@@ -10,9 +10,6 @@ namespace prof {
 /// The metrics that add up, in the profile's order.
 std::vector<MetricId> summed_metrics(const Profile &profile);
 
-/// Rows are at `ThreadId::index`.
-ValueGrid sum_by_thread(const Profile &profile);
-
 /// The command of the first launch.
 std::string export_title(const Profile &profile);
 

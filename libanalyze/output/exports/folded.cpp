@@ -1,11 +1,11 @@
 // `root;child;leaf VALUE`, the input of flamegraph.pl and of many other tools.
 #include "model/key_index.hpp"
 #include "output/exports/depth_first.hpp"
-#include "output/exports/writers.hpp"
 #include "query/call_tree.hpp"
 #include "text/escape.hpp"
 
 #include <algorithm>
+#include <ostream>
 #include <unordered_map>
 
 namespace prof {

@@ -2,11 +2,11 @@
 #include "model/key_index.hpp"
 #include "output/exports/common.hpp"
 #include "output/exports/gzip_writer.hpp"
-#include "output/exports/writers.hpp"
 #include "query/resources.hpp"
 #include "text/escape.hpp"
 
 #include <algorithm>
+#include <ostream>
 #include <protozero/pbf_writer.hpp>
 #include <unordered_map>
 

@@ -1,11 +1,11 @@
 // speedscope's own JSON: one metric, and a sampled profile for each thread.
 #include "output/exports/common.hpp"
-#include "output/exports/writers.hpp"
 #include "query/call_tree.hpp"
 #include "text/escape.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
+#include <ostream>
 
 namespace prof {
 namespace {

@@ -1,13 +1,13 @@
 // Chrome trace events, for Perfetto: regions as slices, marks as instants, and counters.
 #include "output/exports/common.hpp"
 #include "output/exports/instances.hpp"
-#include "output/exports/writers.hpp"
 #include "query/resources.hpp"
 #include "text/escape.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
 #include <map>
+#include <ostream>
 #include <unordered_set>
 
 namespace prof {

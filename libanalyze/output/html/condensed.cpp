@@ -6,7 +6,6 @@
 #include "query/call_tree.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace prof {
 namespace {
@@ -190,25 +189,6 @@ private:
 
 CondensedProfile condense(const Profile &profile, size_t most_cells) {
     return Condenser(profile).run(most_cells);
-}
-
-std::vector<bool> largest_rows(const ValueGrid &rows, Values totals, size_t count) {
-    std::vector<bool> is_largest(rows.size(), rows.size() <= count);
-    if (rows.size() <= count)
-        return is_largest;
-    std::vector<double> shares(rows.size());
-    for (size_t row = 0; row < rows.size(); row++)
-        for (size_t metric = 0; metric < totals.size(); metric++)
-            if (totals[metric] != 0)
-                shares[row] = std::max(shares[row], static_cast<double>(rows[row][metric]) /
-                                                        static_cast<double>(totals[metric]));
-    std::vector<uint32_t> order(rows.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::nth_element(order, order.begin() + static_cast<ptrdiff_t>(count), {},
-                             [&](uint32_t row) { return std::pair(-shares[row], row); });
-    for (size_t rank = 0; rank < count; rank++)
-        is_largest[order[rank]] = true;
-    return is_largest;
 }
 
 } // namespace prof

@@ -39,7 +39,4 @@ inline constexpr size_t most_lanes = 100, most_paths = 50'000;
 /// Takes the finest steps of time, and the most call paths, that fit into `most_cells`.
 CondensedProfile condense(const Profile &profile, size_t most_cells = 250'000);
 
-/// Marks the `count` rows that hold the largest share of any metric. Earlier rows win ties.
-std::vector<bool> largest_rows(const ValueGrid &rows, Values totals, size_t count);
-
 } // namespace prof

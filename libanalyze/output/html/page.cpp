@@ -2,6 +2,7 @@
 
 #include "text/escape.hpp"
 
+#include <boost/nowide/utf/utf.hpp>
 #include <ostream>
 
 namespace prof {
@@ -40,6 +41,16 @@ void write_script_data(std::string_view json, std::ostream &out) {
 }
 
 } // namespace
+
+std::string page_text(std::string_view text) {
+    constexpr size_t most_bytes = 500;
+    if (text.size() <= most_bytes)
+        return terminal_text(text);
+    size_t cut = most_bytes;
+    while (cut > 0 && boost::nowide::utf::utf_traits<char>::is_trail(text[cut]))
+        cut--;
+    return terminal_text(text.substr(0, cut)) + "…";
+}
 
 void write_html_page(const HtmlPage &page, std::ostream &out) {
     out << page_head << "<title>" << xml_text(page.title) << "</title>\n<style>\n"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +15,9 @@ struct HtmlPage {
     std::string_view data;   ///< JSON, which the scripts get as `data`.
     std::vector<std::string_view> scripts; ///< Follow page.js and flame_graph.js.
 };
+
+/// A name or label for the data: of bounded length, and with control characters made visible.
+std::string page_text(std::string_view text);
 
 /// The page forbids itself all use of the network.
 void write_html_page(const HtmlPage &page, std::ostream &out);

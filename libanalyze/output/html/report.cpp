@@ -1,6 +1,5 @@
 // The interactive report: a timeline, a flame graph and tables in one file.
 #include "output/exports/common.hpp"
-#include "output/exports/writers.hpp"
 #include "output/html/page.hpp"
 #include "output/html/report_data.hpp"
 

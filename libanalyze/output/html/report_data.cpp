@@ -1,9 +1,10 @@
 #include "output/html/report_data.hpp"
 
-#include "model/wording.hpp"
 #include "output/exports/common.hpp"
-#include "output/html/timeline_items.hpp"
+#include "output/html/page.hpp"
+#include "output/html/timeline_data.hpp"
 #include "query/costs.hpp"
+#include "query/function_lookup.hpp"
 #include "query/headline.hpp"
 #include "query/resources.hpp"
 #include "text/escape.hpp"
@@ -19,24 +20,12 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr size_t most_functions_beside_tree = 10'000;
-constexpr size_t most_text_bytes = 500;
-
-/// Control characters become visible, as they do in a terminal.
-std::string shown_text(std::string_view text) {
-    return terminal_text(text.substr(0, most_text_bytes)) +
-           (text.size() > most_text_bytes ? "…" : "");
-}
-
-std::string counted(size_t count, std::string_view one, std::string_view many) {
-    return fmt::format("{} {}", format_count(static_cast<int64_t>(count)), count == 1 ? one : many);
-}
 
 class ReportData {
 public:
     explicit ReportData(const Profile &profile)
         : profile_(profile), summed_(summed_metrics(profile)), totals_(totals_of(profile)),
-          costs_(function_costs(profile)), condensed_(condense(profile)),
-          items_(timeline_items(profile, condensed_)) {}
+          costs_(function_costs(profile)), condensed_(condense(profile)) {}
 
     Json build(MetricId metric) {
         add_header();
@@ -44,10 +33,7 @@ public:
         add_metrics(metric);
         add_extra_columns();
         add_tables();
-        add_lanes();
-        add_regions();
-        add_marks_and_gauges();
-        add_notes();
+        add_notes(add_timeline_data(profile_, condensed_, data_));
         return std::move(data_);
     }
 
@@ -57,7 +43,7 @@ private:
     bool has_merged() const { return condensed_.paths_in_cells < condensed_.all_paths; }
 
     void add_header() {
-        data_["title"] = shown_text(export_title(profile_));
+        data_["title"] = page_text(export_title(profile_));
         data_["quality"] = quality_line(quality_of(profile_));
         Json &warnings = list("warnings");
         for (const Warning &warning : profile_.warnings)
@@ -71,13 +57,13 @@ private:
         facts.push_back(ending_text(profile_));
         facts.push_back("wall " + format_duration(total_wall_ns(profile_)));
         facts.push_back("cpu " + format_duration(totals_[cpu_metric.index]));
-        facts.push_back(counted(totals_[samples_metric.index], "sample", "samples"));
+        facts.push_back(format_counted(totals_[samples_metric.index], "sample", "samples"));
         if (profile_.processes.size() > 1)
-            facts.push_back(counted(profile_.processes.size(), "process", "processes"));
+            facts.push_back(format_counted(profile_.processes.size(), "process", "processes"));
         if (profile_.threads.size() > profile_.processes.size())
-            facts.push_back(counted(profile_.threads.size(), "thread", "threads"));
+            facts.push_back(format_counted(profile_.threads.size(), "thread", "threads"));
         if (!profile_.launches.empty() && !profile_.launches.front().comment.empty())
-            facts.push_back(shown_text(profile_.launches.front().comment));
+            facts.push_back(page_text(profile_.launches.front().comment));
     }
 
     /// The page numbers its functions as in `listed_`, and `<merged>` comes after them.
@@ -110,17 +96,12 @@ private:
     Json describe(const Function &function) const {
         const Module none;
         const Module &module = function.module ? profile_.modules[function.module] : none;
-        std::string where = module.name;
-        if (function.file) {
-            where = base_name(profile_.files[function.file].path);
-            where += function.line ? fmt::format(":{}", function.line) : "";
-        }
-        return {{"name", shown_text(function.name)},
-                {"full_name",
-                 function.full_name == function.name ? "" : shown_text(function.full_name)},
-                {"module", shown_text(module.name)},
-                {"where", shown_text(where)},
-                {"in_program", module.is_main_program}};
+        return {
+            {"name", page_text(function.name)},
+            {"full_name", function.full_name == function.name ? "" : page_text(function.full_name)},
+            {"module", page_text(module.name)},
+            {"where", page_text(where_of(profile_, function))},
+            {"in_program", module.is_main_program}};
     }
 
     /// One value for each function of the page.
@@ -146,8 +127,8 @@ private:
         Json &metrics = list("metrics");
         for (const MetricId id : summed_) {
             const Metric &metric = profile_.metrics[id];
-            metrics.push_back({{"name", shown_text(metric.name)},
-                               {"description", shown_text(metric.description)},
+            metrics.push_back({{"name", page_text(metric.name)},
+                               {"description", page_text(metric.description)},
                                {"unit", unit_name(metric.unit)},
                                {"total", totals_[id.index]}});
             if (has_merged())
@@ -166,7 +147,7 @@ private:
             if (metric.fold == Metric::Fold::sum || table == profile_.tables.end())
                 continue;
             const auto add = [&](std::string_view name, const std::vector<int64_t> &values) {
-                columns.push_back({{"name", shown_text(name)},
+                columns.push_back({{"name", page_text(name)},
                                    {"unit", unit_name(metric.unit)},
                                    {"beside", metric_numbers(table->metrics)},
                                    {"values", values}});
@@ -225,71 +206,13 @@ private:
         }
     }
 
-    void add_lanes() {
-        Json &lanes = list("lanes");
-        for (const Lane &lane : condensed_.lanes) {
-            int64_t start = INT64_MAX, end = 0;
-            for (const ThreadId thread : lane.threads) {
-                start = std::min(start, profile_.threads[thread].start);
-                end = std::max(end, profile_.threads[thread].end);
-            }
-            const Thread &thread = profile_.threads[lane.threads.front()];
-            std::string name = thread_title(profile_, lane.threads.front());
-            std::string detail = fmt::format(
-                "thread {} of {}: {}", thread.tid, process_title(profile_, thread.process),
-                shell_command(profile_.processes[thread.process].command));
-            if (lane.threads.size() > 1) {
-                name = counted(lane.threads.size(), "other thread", "other threads");
-                detail = "the least busy ones";
-            }
-            lanes.push_back({{"name", shown_text(name)},
-                             {"detail", shown_text(detail)},
-                             {"start", start},
-                             {"end", end}});
-        }
-    }
-
-    void add_regions() {
-        Json &regions = list("regions"), &names = list("region_names");
-        std::map<std::string_view, size_t> numbers;
-        for (const auto &[region, frame] : items_.regions) {
-            const auto [name, is_new] = numbers.try_emplace(region->name, numbers.size());
-            if (is_new)
-                names.push_back(shown_text(region->name));
-            regions.push_back(
-                {{"name", name->second},
-                 {"number", frame->number},
-                 {"lane", condensed_.lane_of[frame->thread].index},
-                 {"start", frame->start},
-                 {"end", frame->end},
-                 {"text",
-                  shown_text(frame->annotations.empty() ? "" : list_of(frame->annotations))}});
-        }
-    }
-
-    void add_marks_and_gauges() {
-        Json &marks = list("marks"), &gauges = list("gauges");
-        for (const Mark &mark : items_.marks)
-            marks.push_back({{"time", mark.time}, {"label", shown_text(mark.label)}});
-        for (const Gauge &gauge : items_.gauges) {
-            const std::string process =
-                fmt::format("{} (pid {})", process_title(profile_, gauge.process),
-                            profile_.processes[gauge.process].pid);
-            gauges.push_back({{"name", shown_text(gauge.name)},
-                              {"process", shown_text(process)},
-                              {"unit", unit_name(gauge.unit)},
-                              {"times", gauge.times},
-                              {"values", gauge.values}});
-        }
-    }
-
-    void add_notes() {
+    void add_notes(const std::vector<std::string> &timeline_notes) {
         Json &notes = list("notes");
         const auto note_merged = [&](size_t kept, std::string_view when, std::string_view effect) {
-            notes.push_back(
-                fmt::format("{}, the smallest {} of {} are shown as <merged>. {}", when,
-                            format_count(static_cast<int64_t>(condensed_.all_paths - kept)),
-                            counted(condensed_.all_paths, "call path", "call paths"), effect));
+            notes.push_back(fmt::format(
+                "{}, the smallest {} of {} are shown as <merged>. {}", when,
+                format_count(static_cast<int64_t>(condensed_.all_paths - kept)),
+                format_counted(condensed_.all_paths, "call path", "call paths"), effect));
         };
         if (condensed_.paths_in_self < condensed_.all_paths)
             note_merged(condensed_.paths_in_self, "To keep this page small",
@@ -302,9 +225,9 @@ private:
                 condensed_.lanes.empty() ? 0 : condensed_.lanes.back().threads.size();
             others > 1)
             notes.push_back(fmt::format("The {} share one track.",
-                                        counted(others, "thread", "least busy threads")));
-        for (const std::string &note : items_.notes)
-            notes.push_back(shown_text(note));
+                                        format_counted(others, "thread", "least busy threads")));
+        for (const std::string &note : timeline_notes)
+            notes.push_back(page_text(note));
         notes.push_back(fmt::format("Time is kept in steps of {}. Written by prof " PROF_VERSION
                                     ".",
                                     format_duration(condensed_.bucket_ns)));
@@ -315,7 +238,6 @@ private:
     const std::vector<int64_t> totals_;
     const FunctionCosts costs_;
     const CondensedProfile condensed_;
-    const TimelineItems items_;
     std::vector<FunctionId> listed_;
     Json data_;
 };

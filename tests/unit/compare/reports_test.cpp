@@ -78,7 +78,8 @@ TEST_CASE("the saved tree is bounded, adds up, and keeps a function that has man
     for (int caller = 0; caller < 100; caller++)
         builder.sample({"main", "f" + std::to_string(caller)}, 1)
             .sample({"main", "f" + std::to_string(caller), "malloc"}, 2);
-    const BoundedTree tree = bounded_tree(builder.profile, 10);
+    const BoundedTree tree = bounded_tree(builder.profile, build_call_tree(builder.profile),
+                                          totals_of(builder.profile), 10);
     int64_t all = 0, in_malloc = 0;
     for (size_t node = 0; node < tree.nodes.size(); node++) {
         all += tree.self.at(node, cpu_metric);

@@ -274,6 +274,12 @@ TEST_CASE("the page shows a mean beside a longest value") {
     CHECK(columns[1]["values"] == json{50, 25});
 }
 
+TEST_CASE("the page cuts a long name between characters") {
+    const std::string start(499, 'x');
+    const Profile profile = ProfileBuilder().sample({start + "漢字"}, 1).profile;
+    CHECK(page_data(exported(profile, "html"))["functions"][0]["name"] == start + "…");
+}
+
 TEST_CASE("processes that share a pid get tracks of their own in a trace") {
     ProfileBuilder builder;
     builder.profile.processes[builder.process({"next"})].pid = 100;

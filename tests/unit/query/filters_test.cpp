@@ -112,6 +112,13 @@ TEST_CASE_FIXTURE(FilterCase, "hidden functions give their cost to their callers
     CHECK(left({.hide = {"."}}) == 31);
 }
 
+TEST_CASE_FIXTURE(FilterCase, "without inlines, a hidden function takes its inlined code along") {
+    const FunctionCosts costs = function_costs(filtered({.hide = {"scan"}, .no_inlines = true}));
+    CHECK(costs.total.at(function("peek").index, cpu_metric) == 0);
+    CHECK(costs.self.at(function("parse").index, cpu_metric) == 17);
+    CHECK(left({.focus = {"peek"}, .no_inlines = true}) == 1);
+}
+
 TEST_CASE("a function is found by any name that was printed, or a unique part") {
     ProfileBuilder builder;
     Profile &profile = builder.profile;

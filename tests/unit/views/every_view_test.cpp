@@ -94,7 +94,7 @@ TEST_CASE("views of the whole profile need no <other> row to add up") {
 TEST_CASE("a profile without rows still shows") {
     const Profile profile = ProfileBuilder().profile;
     for (const report::View &view : report::all_views())
-        if (view.argument.empty() && view.metric.empty()) {
+        if (view.argument.empty() && view.needs.metric.empty()) {
             check_rows_add_up(shown_json(profile, std::string(view.option)),
                               std::string(view.option));
             for (const report::Format &format : report::formats)

@@ -14,7 +14,7 @@ std::string shown_as(std::string_view format, const Profile &profile, const std:
         &*std::ranges::find(views, view.substr(0, space), &report::View::option)};
     if (space != std::string::npos)
         request.argument = view.substr(space + 1);
-    if (request.view->argument == "FUNC")
+    if (request.view->takes_function())
         request.function = find_function(profile, request.argument);
     const report::Format &chosen =
         *std::ranges::find(report::formats, format, &report::Format::name);

@@ -1,0 +1,170 @@
+#include "output/html/timeline_data.hpp"
+
+#include "model/wording.hpp"
+#include "output/exports/common.hpp"
+#include "output/exports/instances.hpp"
+#include "output/html/page.hpp"
+#include "query/resources.hpp"
+#include "text/quantity.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <map>
+#include <nlohmann/json.hpp>
+
+namespace prof {
+namespace {
+
+constexpr size_t most_region_instances = 20'000;
+constexpr size_t most_marks = 2'000;
+constexpr size_t most_gauges_of_a_name = 4;
+constexpr size_t most_gauge_points = 1'000;
+
+struct TimelineItems {
+    std::vector<RegionInstance> regions; ///< The longest, in the order of `region_instances`.
+    std::vector<Mark> marks;
+    std::vector<Gauge> gauges;      ///< With resident memory as `rss`. Each keeps its peak.
+    std::vector<std::string> notes; ///< What was left out.
+};
+
+void note_if_fewer(TimelineItems &items, size_t shown, size_t all, std::string_view what) {
+    if (shown < all)
+        items.notes.push_back(fmt::format("The timeline shows {} of the {} {}.",
+                                          format_count(static_cast<int64_t>(shown)),
+                                          format_count(static_cast<int64_t>(all)), what));
+}
+
+void add_longest_regions(const Profile &profile, const CondensedProfile &condensed,
+                         TimelineItems &items) {
+    std::vector<RegionInstance> &regions = items.regions = region_instances(profile);
+    const size_t all = regions.size();
+    // Those of several threads would overlap in the lane that they share.
+    std::erase_if(regions, [&](const RegionInstance &instance) {
+        return condensed.lanes[condensed.lane_of[instance.frame->thread]].threads.size() > 1;
+    });
+    std::ranges::stable_sort(regions, {}, [](const RegionInstance &instance) {
+        return instance.frame->start - instance.frame->end;
+    });
+    regions.resize(std::min(regions.size(), most_region_instances));
+    std::ranges::stable_sort(regions, {},
+                             [](const RegionInstance &instance) { return instance.frame->start; });
+    items.notes = missing_instance_notes(profile);
+    note_if_fewer(items, regions.size(), all, "recorded region instances, preferring the longest");
+}
+
+void add_spread_marks(const Profile &profile, TimelineItems &items) {
+    const size_t stride = profile.marks.size() / (most_marks + 1) + 1;
+    for (size_t index = 0; index < profile.marks.size(); index += stride)
+        items.marks.push_back(profile.marks[index]);
+    note_if_fewer(items, items.marks.size(), profile.marks.size(), "marks, evenly spread");
+}
+
+/// Keeps the highest of each run of points.
+Gauge thinned_gauge(const Gauge &gauge) {
+    Gauge thinned{gauge.name, gauge.unit, gauge.process};
+    const size_t stride = gauge.values.size() / (most_gauge_points + 1) + 1;
+    for (size_t point = 0; point < gauge.values.size(); point++) {
+        if (point % stride == 0) {
+            thinned.times.push_back(gauge.times[point]);
+            thinned.values.push_back(gauge.values[point]);
+        } else if (gauge.values[point] > thinned.values.back()) {
+            thinned.times.back() = gauge.times[point];
+            thinned.values.back() = gauge.values[point];
+        }
+    }
+    return thinned;
+}
+
+void add_highest_gauges(const Profile &profile, TimelineItems &items) {
+    const std::vector<Gauge> resident = resident_memory(profile);
+    std::map<std::string, std::vector<std::pair<int64_t, const Gauge *>>> peaks_by_name;
+    for (const std::vector<Gauge> *gauges : {&profile.gauges, &resident})
+        for (const Gauge &gauge : *gauges)
+            if (gauge.values.size() > 1)
+                peaks_by_name[gauge.name].emplace_back(std::ranges::max(gauge.values), &gauge);
+
+    for (auto &[name, peaks] : peaks_by_name) {
+        std::ranges::stable_sort(peaks, {}, [](const auto &peak) { return -peak.first; });
+        const size_t shown = std::min(peaks.size(), most_gauges_of_a_name);
+        for (size_t rank = 0; rank < shown; rank++)
+            items.gauges.push_back(thinned_gauge(*peaks[rank].second));
+        note_if_fewer(items, shown, peaks.size(), name + " curves, those with the highest peaks");
+    }
+}
+
+void write_lanes(const Profile &profile, const CondensedProfile &condensed, nlohmann::json &data) {
+    auto &lanes = data["lanes"] = nlohmann::json::array();
+    for (const Lane &lane : condensed.lanes) {
+        int64_t start = INT64_MAX, end = 0;
+        for (const ThreadId thread : lane.threads) {
+            start = std::min(start, profile.threads[thread].start);
+            end = std::max(end, profile.threads[thread].end);
+        }
+        const Thread &thread = profile.threads[lane.threads.front()];
+        std::string name = thread_title(profile, lane.threads.front());
+        std::string detail =
+            fmt::format("thread {} of {}: {}", thread.tid, process_title(profile, thread.process),
+                        shell_command(profile.processes[thread.process].command));
+        if (lane.threads.size() > 1) {
+            name = format_counted(lane.threads.size(), "other thread", "other threads");
+            detail = "the least busy ones";
+        }
+        lanes.push_back({{"name", page_text(name)},
+                         {"detail", page_text(detail)},
+                         {"start", start},
+                         {"end", end}});
+    }
+}
+
+void write_regions(const TimelineItems &items, const CondensedProfile &condensed,
+                   nlohmann::json &data) {
+    auto &regions = data["regions"] = nlohmann::json::array();
+    auto &names = data["region_names"] = nlohmann::json::array();
+    std::map<std::string_view, size_t> numbers;
+    for (const auto &[region, frame] : items.regions) {
+        const auto [name, is_new] = numbers.try_emplace(region->name, numbers.size());
+        if (is_new)
+            names.push_back(page_text(region->name));
+        regions.push_back(
+            {{"name", name->second},
+             {"number", frame->number},
+             {"lane", condensed.lane_of[frame->thread].index},
+             {"start", frame->start},
+             {"end", frame->end},
+             {"text", page_text(frame->annotations.empty() ? "" : list_of(frame->annotations))}});
+    }
+}
+
+void write_marks_and_gauges(const Profile &profile, const TimelineItems &items,
+                            nlohmann::json &data) {
+    auto &marks = data["marks"] = nlohmann::json::array();
+    auto &gauges = data["gauges"] = nlohmann::json::array();
+    for (const Mark &mark : items.marks)
+        marks.push_back({{"time", mark.time}, {"label", page_text(mark.label)}});
+    for (const Gauge &gauge : items.gauges) {
+        const std::string process =
+            fmt::format("{} (pid {})", process_title(profile, gauge.process),
+                        profile.processes[gauge.process].pid);
+        gauges.push_back({{"name", page_text(gauge.name)},
+                          {"process", page_text(process)},
+                          {"unit", unit_name(gauge.unit)},
+                          {"times", gauge.times},
+                          {"values", gauge.values}});
+    }
+}
+
+} // namespace
+
+std::vector<std::string>
+add_timeline_data(const Profile &profile, const CondensedProfile &condensed, nlohmann::json &data) {
+    TimelineItems items;
+    add_longest_regions(profile, condensed, items);
+    add_spread_marks(profile, items);
+    add_highest_gauges(profile, items);
+    write_lanes(profile, condensed, data);
+    write_regions(items, condensed, data);
+    write_marks_and_gauges(profile, items, data);
+    return std::move(items.notes);
+}
+
+} // namespace prof
