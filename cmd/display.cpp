@@ -163,8 +163,8 @@ std::optional<DisplayRequest> parse_display_request(const Arguments &arguments) 
     request.experiments = options.positionals();
     check_display_request(request);
     if (request.export_format && !request.views.empty())
-        fmt::print(stderr, "prof display: {} holds the whole profile, so --{} has no effect\n",
-                   request.export_format->name, request.views.front().view->option);
+        print_message(fmt::format("prof display: {} holds the whole profile, so --{} has no effect",
+                                  request.export_format->name, request.views.front().view->option));
     if (request.export_format)
         request.views.clear();
     else if (request.views.empty())
@@ -193,7 +193,7 @@ void check_not_only_inlined(const Profile &profile, FunctionId function) {
 
 void print_warnings(const std::vector<Warning> &warnings) {
     for (const Warning &warning : warnings)
-        fmt::print(stderr, "prof display: warning: {}\n", terminal_text(warning.message));
+        print_message("prof display: warning: " + warning.message);
 }
 
 void export_profile(const DisplayRequest &request, Profile &profile,
@@ -242,14 +242,12 @@ void display(DisplayRequest &request) {
 
 } // namespace
 
-int run_display(const Arguments &arguments) try {
+int run_display(const Arguments &arguments) {
     // A reader such as `head` may leave early, which is no failure.
     std::signal(SIGPIPE, [](int) { _exit(0); });
     if (std::optional<DisplayRequest> request = parse_display_request(arguments))
         display(*request);
     return 0;
-} catch (const Error &error) {
-    throw Error(terminal_text(error.what()));
 }
 
 } // namespace prof

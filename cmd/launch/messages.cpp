@@ -8,14 +8,6 @@
 
 namespace prof::launch {
 
-namespace {
-
-std::string counted(uint64_t count, const char *one, const char *many) {
-    return fmt::format("{} {}", format_count(static_cast<int64_t>(count)), count == 1 ? one : many);
-}
-
-} // namespace
-
 void print_plan(const Request &request, const experiment::LaunchFacts &facts,
                 const std::string &experiment, const std::string &libraries) {
     const format::Settings &settings = request.settings;
@@ -56,11 +48,11 @@ void print_closing(const experiment::Finalized &result, const experiment::Launch
     if (!is_first)
         return;
     std::string summary = fmt::format("{} of CPU, {}", format_duration(result.cpu_ns),
-                                      counted(result.sample_count, "sample", "samples"));
+                                      format_counted(result.sample_count, "sample", "samples"));
     if (result.process_count > runs)
-        summary += ", " + counted(result.process_count, "process", "processes");
+        summary += ", " + format_counted(result.process_count, "process", "processes");
     if (runs > 1)
-        summary += ", " + counted(runs, "run", "runs");
+        summary += ", " + format_counted(runs, "run", "runs");
     const std::string path = experiment.starts_with('-') ? "./" + experiment : experiment;
     print_message(fmt::format("{} recorded {}. Next: prof display {}{}", speaker, summary,
                               shell_word(path), rank ? " --ranks" : ""));

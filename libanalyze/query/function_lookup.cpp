@@ -66,8 +66,7 @@ Functions functions_at(const Profile &profile, const Functions &candidates,
 }
 
 std::string_view without_decoration(std::string_view text) {
-    text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
-    text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+    text = without_blanks(text);
     for (const std::string_view suffix : {" (recursive)", " (inlined)"})
         if (text.ends_with(suffix))
             text.remove_suffix(suffix.size());

@@ -1,6 +1,7 @@
 #include "views/listing.hpp"
 
 #include "model/digest.hpp"
+#include "model/wording.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -23,12 +24,9 @@ std::optional<std::string> read_source_file(const std::string &path) {
 }
 
 std::vector<std::string> split_source_lines(std::string_view content) {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
     constexpr size_t tab_width = 4;
-    if (content.starts_with(byte_order_mark))
-        content.remove_prefix(byte_order_mark.size());
     std::vector<std::string> lines(1);
-    for (const char character : content) {
+    for (const char character : without_bom(content)) {
         if (character == '\n')
             lines.emplace_back();
         else if (character == '\t')
