@@ -28,6 +28,9 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "It records CPU time, calls, allocations, locks and I/O without root or a rebuild,
 and tells CI which function got slower.")
+# Capstone is opened at run time, where dpkg-shlibdeps cannot see it.
+string(REGEX MATCH "^[0-9]+" capstone_major ${capstone_VERSION})
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libcapstone${capstone_major})
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libc6-dbg, libdebuginfod1 | libdebuginfod1t64")

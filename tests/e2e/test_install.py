@@ -91,6 +91,7 @@ class Packages(InstallTest):
         depends = self.shell("dpkg-deb", "--field", package("DEB", "*.deb"), "Depends")
         dynamic = self.shell("readelf", "--dynamic", SCRATCH / "prefix/bin/prof")
         needed = re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic)
+        needed.append("libcapstone.so.*")  # Opened on first use.
         owners = self.shell("dpkg", "--search", *(f"*/x86_64-linux-gnu/{name}" for name in needed))
         self.assertEqual(
             {entry.split()[0] for entry in depends.split(",")},
