@@ -3,6 +3,7 @@
 #include "experiment/files.hpp"
 #include "model/error.hpp"
 #include "model/typed_values.hpp"
+#include "model/wording.hpp"
 #include "text/escape.hpp"
 
 #include <algorithm>
@@ -62,17 +63,20 @@ std::string failure_text(int status) {
     }
 }
 
-} // namespace
-
-std::vector<size_t> usable_cpus() {
-    const auto current = static_cast<size_t>(std::max(sched_getcpu(), 0));
-    std::vector<size_t> cpus{current};
-    if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        for (size_t step = 1; step < CPU_SETSIZE; step++)
-            if (const size_t cpu = (current + step) % CPU_SETSIZE; CPU_ISSET(cpu, &allowed))
-                cpus.push_back(cpu);
-    return cpus;
+std::string log_of(const Recording &recording) {
+    return recording.experiment + ".log";
 }
+
+[[noreturn]] void report_failure(const Recording &failed, int status) {
+    if (isatty(STDERR_FILENO))
+        fmt::print(stderr, "\n");
+    show_last_output(log_of(failed));
+    throw Error(terminal_text(
+        fmt::format("the {} command, '{}', {}{}", failed.side, failed.command, failure_text(status),
+                    failed.cpu ? "; if the two cannot run at once, use --schedule turns" : "")));
+}
+
+} // namespace
 
 Recorder::Recorder(std::function<void()> on_wait) : on_wait_(std::move(on_wait)) {
     std::signal(SIGCHLD, SIG_DFL);
@@ -91,10 +95,9 @@ Recorder::Recorder(std::function<void()> on_wait) : on_wait_(std::move(on_wait))
 }
 
 Recorder::~Recorder() {
-    std::erase(children_, 0);
-    for (const pid_t child : children_)
+    for (const auto &[child, recording] : children_)
         kill(-child, SIGTERM);
-    for (const pid_t child : children_) {
+    for (const auto &[child, recording] : children_) {
         // Left unreaped, so that its group's number cannot go to another before the last kill.
         siginfo_t ending{};
         for (int waits = 0; waits < 100 && ending.si_pid == 0; waits++)
@@ -113,11 +116,16 @@ Recorder::~Recorder() {
     sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 
+std::string Recorder::folder_name() const {
+    return base_name(folder_);
+}
+
 std::string Recorder::new_experiment_path() {
     return fmt::format("{}/{}", folder_, ++experiments_);
 }
 
-pid_t Recorder::start(const Recording &recording, const std::string &log) const {
+pid_t Recorder::spawn(const Recording &recording) const {
+    const std::string log = log_of(recording);
     Arguments words{"prof", "collect", "-q", "-o", recording.experiment};
     words.insert(words.end(), recording.words.begin(), recording.words.end());
     std::vector<char *> argv;
@@ -154,35 +162,30 @@ void Recorder::pause_briefly() const {
     on_wait_();
 }
 
-void Recorder::record(const std::vector<Recording> &recordings) {
-    const auto log_of = [&](size_t index) { return fmt::format("{}/{}.log", folder_, index); };
-    const bool are_together = recordings.size() > 1;
-    children_.clear();
-    for (const Recording &recording : recordings) {
-        std::optional<OneCpu> one_cpu;
-        if (recording.cpu)
-            one_cpu.emplace(*recording.cpu);
-        children_.push_back(start(recording, log_of(children_.size())));
-    }
-    for (size_t running = children_.size(); running > 0;) {
-        pause_briefly();
-        for (size_t index = 0; index < children_.size(); index++) {
+void Recorder::start(const Recording &recording) {
+    std::optional<OneCpu> one_cpu;
+    if (recording.cpu)
+        one_cpu.emplace(*recording.cpu);
+    children_.emplace(spawn(recording), recording);
+}
+
+bool Recorder::is_running(const std::string &experiment) const {
+    return std::ranges::any_of(
+        children_, [&](const auto &child) { return child.second.experiment == experiment; });
+}
+
+void Recorder::wait_for_one() {
+    for (;; pause_briefly())
+        for (const auto &child : children_) {
             int status = 0;
-            if (children_[index] == 0 || waitpid(children_[index], &status, WNOHANG) == 0)
+            if (waitpid(child.first, &status, WNOHANG) == 0)
                 continue;
-            children_[index] = 0;
-            running--;
-            if (status == 0)
-                continue;
-            const Recording &failed = recordings[index];
-            if (isatty(STDERR_FILENO))
-                fmt::print(stderr, "\n");
-            show_last_output(log_of(index));
-            throw Error(terminal_text(fmt::format(
-                "the {} command, '{}', {}{}", failed.side, failed.command, failure_text(status),
-                are_together ? "; if the two cannot run at once, use --schedule turns" : "")));
+            const Recording ended = children_.extract(child.first).mapped();
+            if (status != 0)
+                report_failure(ended, status);
+            unlink(log_of(ended).c_str());
+            return;
         }
-    }
 }
 
 } // namespace prof::compare

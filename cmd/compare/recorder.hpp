@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <functional>
+#include <map>
 #include <optional>
 #include <sys/types.h>
 
@@ -23,9 +24,6 @@ struct Recording {
     std::optional<size_t> cpu; ///< The only one that it may use.
 };
 
-/// Those that this process may use, starting with the one that it is on.
-std::vector<size_t> usable_cpus();
-
 /// While it lives, Ctrl-C and its like become `Interrupted`. When it dies, so do its children and
 /// its folder.
 class Recorder {
@@ -36,20 +34,24 @@ public:
     Recorder(const Recorder &) = delete;
     Recorder &operator=(const Recorder &) = delete;
 
+    /// The last part of the folder's path, which no link can change.
+    std::string folder_name() const;
     std::string new_experiment_path();
 
-    /// All at once. If one fails, its last output goes to standard error, and this
+    void start(const Recording &recording);
+    bool is_running(const std::string &experiment) const;
+    /// At least one must be running. If it fails, its last output goes to standard error, and this
     /// throws.
-    void record(const std::vector<Recording> &recordings);
+    void wait_for_one();
 
 private:
-    pid_t start(const Recording &recording, const std::string &log) const;
+    pid_t spawn(const Recording &recording) const;
     void pause_briefly() const;
 
     std::function<void()> on_wait_;
     std::string folder_;
     size_t experiments_ = 0;
-    std::vector<pid_t> children_; ///< 0 once ended.
+    std::map<pid_t, Recording> children_;
     sigset_t awaited_, original_mask_;
 };
 

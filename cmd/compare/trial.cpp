@@ -1,12 +1,14 @@
 #include "compare/trial.hpp"
 
+#include "compare/command_words.hpp"
 #include "compare/recorder.hpp"
 #include "compare/sequential.hpp"
+#include "compare/sharing.hpp"
+#include "compare/strays.hpp"
 #include "compare/wording.hpp"
 #include "experiment/load.hpp"
 #include "experiment/system.hpp"
 #include "kinds.hpp"
-#include "model/error.hpp"
 #include "model/wording.hpp"
 #include "output/report_formats.hpp"
 #include "progress.hpp"
@@ -15,16 +17,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <fmt/core.h>
-#include <wordexp.h>
 
 namespace prof::compare {
 namespace {
 
 /// Bounds the disk space and the time of a look, for commands that take next to no time.
 constexpr size_t most_pairs = 1000;
-/// Limits on what runs at once, unless the user asks for it.
-constexpr int64_t most_pairs_at_once = 4, most_bytes_at_once = int64_t{1} << 30;
 
 /// The option of `prof collect` that records a metric. A name that is not here is a counter's.
 Arguments options_for_metric(const std::string &metric) {
@@ -41,69 +41,31 @@ Arguments options_for_metric(const std::string &metric) {
     return {"--counter", counter};
 }
 
-/// None if the command needs a shell for more than its quotes.
-std::optional<Arguments> plain_words(const std::string &command) {
-    wordexp_t expanded;
-    if (command.find_first_of("$`*?[#~!") != std::string::npos ||
-        wordexp(command.c_str(), &expanded, WRDE_NOCMD) != 0)
-        return {};
-    const Arguments words(expanded.we_wordv, expanded.we_wordv + expanded.we_wordc);
-    wordfree(&expanded);
-    if (words.empty() || words[0] == "exec" || words[0].find('=') != std::string::npos)
-        return {};
-    return words;
+/// Samples limit the precision of a time, but their cost takes from the budget and adds noise of
+/// its own. So a longer run gets more of them, at a lower rate. Other metrics need none.
+int64_t chosen_interval_ns(bool is_sampled, int64_t run_cpu_ns) {
+    constexpr double for_one_second = 160 * microsecond;
+    const int64_t interval_ns =
+        std::llround(for_one_second * std::sqrt(static_cast<double>(run_cpu_ns) / second));
+    return is_sampled ? std::clamp(interval_ns, 100 * microsecond, millisecond) : millisecond;
 }
 
-/// A shell has costs of its own, so either both sides pay them or neither does.
-Arguments program_words(const Trial &trial, const std::string &command) {
-    if (plain_words(trial.base) && plain_words(trial.next))
-        return *plain_words(command);
-    for (const std::string &option : trial.collect_options)
-        if (option.starts_with("-F") || option.starts_with("--follow"))
-            throw Error("these commands need a shell, and --follow could leave only that recorded; "
-                        "drop the option or the shell syntax");
-    return {"/bin/sh", "-c", command};
+Problem stray_remark(const std::vector<Stray> &strays, size_t pairs) {
+    std::vector<std::string> changes;
+    for (const Stray &stray : strays)
+        changes.push_back((stray.cost.empty() ? "the total" : stray.cost) + ' ' +
+                          format_change(stray.change));
+    return {"stray-runs",
+            fmt::format("left out {} of {} pairs, which differed far more than the rest ({})",
+                        strays.size(), pairs, list_of(changes))};
 }
 
-bool touches_shared_file(const Profile &profile, const Table &table, size_t row,
-                         const std::string &scratch) {
-    for (const Label &label : profile.contexts[table.contexts[row]].labels) {
-        if (label.key != "file" || label.value == "/dev/null" ||
-            label.value.find(scratch) != std::string::npos)
-            continue;
-        if (label.value.starts_with("socket"))
-            return true;
-        for (size_t column = 0; column < table.metrics.size(); column++)
-            if (profile.metrics[table.metrics[column]].name == "write_bytes" &&
-                table.values[column][row] > 0 && label.value.starts_with('/'))
-                return true;
-    }
-    return false;
-}
-
-/// One CPU would change how several threads behave, and two programs that write the same file or
-/// use the same server would get in each other's way.
-bool can_share_cpu(const Profile &profile) {
-
-    IdVector<Thread, int64_t> cpu(profile.threads.size());
-    for (const Table &table : profile.tables)
-        for (size_t row = 0; row < table.size(); row++) {
-            if (touches_shared_file(profile, table, row, "/prof-compare-"))
-                return false;
-            if (table.metrics.front() == cpu_metric)
-                cpu[profile.contexts[table.contexts[row]].thread] += table.values.front()[row];
-        }
-    return profile.find_metric("write_bytes") && !cpu.empty() &&
-           std::ranges::max(cpu) >= totals_of(profile)[cpu_metric.index] / 10 * 9;
-}
-
-/// How many pairs may run at once, each on a CPU of its own; 0 if not even the two sides may.
-int64_t pairs_at_once(const Profile &profile) {
-    int64_t rss_bytes = 1;
-    for (const Process &process : profile.processes)
-        rss_bytes = std::max(rss_bytes, process.max_rss_bytes);
-    return can_share_cpu(profile) ? most_bytes_at_once / 2 / rss_bytes : 0;
-}
+/// Runs one pair after another. Lanes do not wait for each other, as CPUs differ in speed.
+struct Lane {
+    std::optional<size_t> cpu;  ///< That both sides share. None if they take turns.
+    std::optional<size_t> pair; ///< The one that is running.
+    int64_t started_ns = 0;
+};
 
 class TrialRun {
 public:
@@ -116,24 +78,40 @@ public:
     Comparison run() {
         warm_up();
         SequentialRule rule;
-        const int64_t warm_up_ns = spent_ns();
-        for (int64_t rounds = 1;; rounds++) {
-            task_ = fmt::format("Running pair {}", experiments_[0].size() + 1);
-            run_round();
-            const size_t pairs = experiments_[0].size();
-            const int64_t round_ns = (spent_ns() - warm_up_ns) / rounds;
-            if ((pairs == 1 && do_counts_repeat()) || pairs >= most_pairs ||
-                spent_ns() + round_ns > trial_.budget_ns)
-                return look(rule.remaining());
+        for (Lane &lane : lanes_)
+            start_pair(lane);
+        for (;;) {
+            Lane &lane = wait_for_pair();
+            const size_t pairs = finished_pairs();
+            if (!is_another_pair_wanted()) {
+                if (pairs == started_pairs())
+                    return look(pairs, rule.remaining());
+                continue;
+            }
             if (rule.is_look_due(pairs))
-                if (Comparison comparison = look(rule.spend_on_early_look(pairs));
+                if (Comparison comparison = look(pairs, rule.spend_on_early_look(pairs));
                     SequentialRule::is_settled(comparison))
                     return comparison;
+            start_pair(lane);
         }
     }
 
 private:
     int64_t spent_ns() const { return experiment::clock_ns() - started_ns_; }
+    size_t started_pairs() const { return experiments_[0].size(); }
+
+    /// Only up to the first that is still running, or slow runs would be under-represented.
+    size_t finished_pairs() const {
+        size_t finished = started_pairs();
+        for (const Lane &lane : lanes_)
+            finished = std::min(finished, lane.pair.value_or(finished));
+        return finished;
+    }
+
+    bool is_another_pair_wanted() const {
+        return started_pairs() < most_pairs && !(started_pairs() == 1 && do_counts_repeat()) &&
+               spent_ns() + timed_pairs_ns_ / timed_pairs_ <= trial_.budget_ns;
+    }
 
     Recording plan(size_t side, const Arguments &extra_options) {
         const std::string &command = side == 0 ? trial_.base : trial_.next;
@@ -150,33 +128,36 @@ private:
         return {side == 0 ? "base" : "new", command, words, recorder_.new_experiment_path()};
     }
 
+    Profile warm_up_side(size_t side, bool watches_files) {
+        const Recording recording = plan(side, watches_files ? Arguments{"--io"} : Arguments());
+        recorder_.start(recording);
+        recorder_.wait_for_one();
+        Profile profile = load_experiments({recording.experiment}, {});
+        const Measurement measured = read_measurement(as_json(report::functions_report(profile)),
+                                                      metric_, recording.command);
+        if (measured.metric.exact && settings_.regions.empty())
+            warm_up_counts_[side] = measured.whole.mean();
+        return profile;
+    }
+
     /// Fills the caches, and chooses the schedule and the rate.
     void warm_up() {
         task_ = "Warming up";
         const bool is_cpu_time = options_for_metric(metric_).empty() && settings_.regions.empty();
-        int64_t at_once = is_cpu_time && !trial_.schedule ? most_pairs_at_once : 0;
-
+        size_t at_once = is_cpu_time && !trial_.schedule ? SIZE_MAX : 0;
         int64_t cpu_ns = 0;
         for (const size_t side : {0U, 1U}) {
-            const Recording recording = plan(side, at_once > 0 ? Arguments{"--io"} : Arguments());
-            recorder_.record({recording});
-            const Profile profile = load_experiments({recording.experiment}, {});
-            at_once = std::min(at_once, pairs_at_once(profile));
+            const Profile profile = warm_up_side(side, at_once > 0);
+            at_once = std::min(at_once, pairs_at_once(profile, recorder_.folder_name()));
             cpu_ns = std::max(cpu_ns, totals_of(profile)[cpu_metric.index]);
-            const Measurement measured = read_measurement(
-                as_json(report::functions_report(profile)), metric_, recording.command);
-            if (measured.metric.exact && settings_.regions.empty())
-                warm_up_counts_[side] = measured.whole.mean();
         }
         settings_.schedule =
             trial_.schedule.value_or(at_once > 0 ? Schedule::together : Schedule::turns);
-        pairs_a_round_ = static_cast<size_t>(std::max<int64_t>(at_once, 1));
-        // Samples are the limit on CPU time's precision, and only a burden on any other metric.
-        constexpr int64_t samples_a_run = 100'000;
-        const bool is_sampled = is_cpu_time || metric_ == "wall";
-        const int64_t interval_ns =
-            is_sampled ? std::clamp(cpu_ns / samples_a_run, 100 * microsecond, millisecond)
-                       : millisecond;
+        if (settings_.schedule == Schedule::together)
+            for (const size_t cpu : usable_cpus())
+                lanes_.push_back({cpu});
+        lanes_.resize(std::max<size_t>(std::min(at_once, lanes_.size()), 1));
+        const int64_t interval_ns = chosen_interval_ns(is_cpu_time || metric_ == "wall", cpu_ns);
         interval_ = trial_.interval.empty() ? fmt::format("{}us", interval_ns / microsecond)
                                             : trial_.interval;
     }
@@ -191,56 +172,55 @@ private:
     }
 
     /// The order alternates, so that a steady trend and the luck of going first cancel.
-    void plan_pair(std::optional<size_t> cpu, std::vector<Recording> &recordings) {
-        const size_t first = experiments_[0].size() % 2;
+    void start_pair(Lane &lane) {
+        lane.pair = started_pairs();
+        lane.started_ns = spent_ns();
+        task_ = fmt::format("Running pair {}", started_pairs() + 1);
+        const size_t first = started_pairs() % 2;
         for (const size_t side : {first, 1 - first}) {
-            recordings.push_back(plan(side, {"--interval", interval_}));
-            recordings.back().cpu = cpu;
-            experiments_[side].push_back(recordings.back().experiment);
+            if (side != first && !lane.cpu)
+                recorder_.wait_for_one();
+            Recording recording = plan(side, {"--interval", interval_});
+            recording.cpu = lane.cpu;
+            recorder_.start(recording);
+            experiments_[side].push_back(recording.experiment);
         }
     }
 
-    void run_round() {
-        std::vector<Recording> recordings;
-        if (settings_.schedule == Schedule::together) {
-            for (const size_t cpu : usable_cpus())
-                if (recordings.size() < 2 * pairs_a_round_)
-                    plan_pair(cpu, recordings);
-            recorder_.record(recordings);
-            return;
-        }
-        plan_pair({}, recordings);
-        for (const Recording &recording : recordings)
-            recorder_.record({recording});
+    /// Returns the lane that has become free.
+    Lane &wait_for_pair() {
+        for (;; recorder_.wait_for_one())
+            for (Lane &lane : lanes_)
+                if (lane.pair && !recorder_.is_running(experiments_[0][*lane.pair]) &&
+                    !recorder_.is_running(experiments_[1][*lane.pair])) {
+                    lane.pair.reset();
+                    timed_pairs_++;
+                    timed_pairs_ns_ += spent_ns() - lane.started_ns;
+                    return lane;
+                }
     }
 
-    Comparison look(Risk risk) {
+    Measurement measure(size_t side, size_t pairs, const std::vector<Stray> &left_out) const {
+        std::vector<std::string> paths;
+        for (size_t pair = 0; pair < pairs; pair++)
+            if (std::ranges::count(left_out, pair, &Stray::pair) == 0)
+                paths.push_back(experiments_[side][pair]);
+        return measure_experiments(paths, metric_, side == 0 ? trial_.base : trial_.next);
+    }
+
+    Comparison look(size_t pairs, Risk risk) {
         settings_.risk = risk;
-        std::array<std::vector<std::string>, 2> kept = experiments_;
-        const auto measure = [&](size_t side) {
-            return measure_experiments(kept[side], metric_, side == 0 ? trial_.base : trial_.next);
-        };
-        Measurement base = measure(0), next = measure(1);
-        const std::vector<size_t> strays = settings_.schedule == Schedule::together
-                                               ? stray_pairs({base.whole, next.whole})
-                                               : std::vector<size_t>();
-        std::vector<std::string> changes;
-        for (size_t index = strays.size(); index-- > 0;) {
-            const size_t pair = strays[index];
-            changes.push_back(format_change(next.whole.runs[pair] / base.whole.runs[pair] - 1));
-            for (std::vector<std::string> &paths : kept)
-                paths.erase(paths.begin() + static_cast<ptrdiff_t>(pair));
-        }
+        Measurement base = measure(0, pairs, {}), next = measure(1, pairs, {});
+        const std::vector<Stray> strays = settings_.schedule == Schedule::together
+                                              ? stray_pairs(match(base, next))
+                                              : std::vector<Stray>();
         if (!strays.empty()) {
-            base = measure(0);
-            next = measure(1);
+            base = measure(0, pairs, strays);
+            next = measure(1, pairs, strays);
         }
         Comparison comparison = compare(base, next, settings_);
         if (!strays.empty())
-            comparison.problems.push_back(
-                {"stray-runs",
-                 fmt::format("left out {} of {} pairs, which differed far more than the rest ({})",
-                             strays.size(), experiments_[0].size(), list_of(changes))});
+            comparison.problems.push_back(stray_remark(strays, pairs));
         comparison.seconds_spent = static_cast<double>(spent_ns()) / second;
         return comparison;
     }
@@ -250,7 +230,8 @@ private:
     Settings settings_;
     const int64_t started_ns_ = experiment::clock_ns();
     std::string task_, interval_;
-    size_t pairs_a_round_ = 1;
+    std::vector<Lane> lanes_;
+    int64_t timed_pairs_ = 0, timed_pairs_ns_ = 0;
     std::array<std::vector<std::string>, 2> experiments_;
     std::array<std::optional<double>, 2> warm_up_counts_;
     ProgressBar progress_;

@@ -25,9 +25,4 @@ private:
     double spent_ = 0;
 };
 
-/// The pairs, ascending, whose totals differ far more than the others' do: from five pairs on, if
-/// they are about one in eight or fewer. An unlucky address layout can slow a whole run, and one
-/// such run would swamp the scatter of all the rest.
-std::vector<size_t> stray_pairs(const SeriesPair &whole);
-
 } // namespace prof::compare

@@ -202,11 +202,15 @@ TEST_CASE("the runs that an inconclusive verdict asks for usually settle it") {
     CHECK(settled >= 0.75 * asked);
 }
 
-TEST_CASE("a rare stray pair is left out, but not a program that is often slow") {
-    const Series base{{1000, 1200, 900, 1000, 1100, 1000}};
-    CHECK(stray_pairs({base, {{1001, 1198, 1150, 1004, 1100, 997}}}) == std::vector<size_t>{2});
-    CHECK(stray_pairs({base, {{1001, 1198, 1150, 1300, 1100, 997}}}).empty());
-    CHECK(stray_pairs({base, {{1101, 1318, 990, 1104, 1210, 1097}}}).empty());
+TEST_CASE("an early stop waits for the function behind a caller's growth") {
+    DriftingMachine machine{.walk = 0, .jitter = 0.002};
+    const Program base = scaled(stages, 0.4);
+    int found = 0;
+    for (int trial = 0; trial < 100; trial++)
+        found += changes(run_until_settled(machine, Recording(base, 4),
+                                           Recording(scaled(base, 2, "main/checksum"), 4), 40))
+                     .find("checksum slower") != std::string::npos;
+    CHECK(found >= 98);
 }
 
 TEST_CASE("the looks together spend the risk of one") {
