@@ -12,6 +12,8 @@ namespace {
 
 using format::ChunkHeader;
 
+constexpr uint64_t usual_bytes = 256 * 1024;
+
 std::atomic<ChunkHeader *> current_chunk;
 std::atomic<uint64_t> logged_bytes;
 uint32_t image_id;
@@ -24,10 +26,17 @@ uint32_t whole_pages(uint64_t bytes) {
 // Small at first, for short processes. Then no larger than keeps the number of mappings low, as the
 // current chunk is what stays resident.
 uint32_t next_chunk_bytes() {
-    constexpr uint64_t usual_bytes = 256 * 1024;
     const uint64_t logged = logged_bytes.load(std::memory_order_relaxed);
     const uint64_t wanted = std::max(std::min(2 * logged, usual_bytes), logged / 256);
     return whole_pages(std::min<uint64_t>(wanted, format::max_chunk_bytes));
+}
+
+// A lone fault on a file's page finds the kernel's code cold, and costs ten times its share of a
+// batch. Small chunks are left alone, as a short process may never fill them.
+void fault_in(void *chunk, uint32_t bytes) {
+    constexpr int populate_write = 23; // MADV_POPULATE_WRITE, which an older kernel just refuses.
+    if (bytes > 2 * format::page_bytes)
+        kernel::call(SYS_madvise, chunk, std::min<uint64_t>(bytes, usual_bytes), populate_write);
 }
 
 bool replace_chunk(ChunkHeader *full, size_t record_bytes) {
@@ -36,6 +45,7 @@ bool replace_chunk(ChunkHeader *full, size_t record_bytes) {
     auto *fresh = static_cast<ChunkHeader *>(claim_pages(bytes));
     if (fresh == nullptr)
         return false;
+    fault_in(fresh, bytes);
     fresh->image = image_id;
     fresh->bytes = bytes;
     fresh->claimed = sizeof(ChunkHeader);
