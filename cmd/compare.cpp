@@ -51,8 +51,7 @@ void add_function_pattern(FunctionTest &test, const std::string &pattern) {
     if (const int failure = regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {
         char cause[100];
         regerror(failure, &compiled, cause, sizeof cause);
-        throw Error(
-            fmt::format("'{}' is no regular expression: {}", terminal_text(pattern), cause));
+        throw Error(fmt::format("'{}' is no regular expression: {}", pattern, cause));
     }
     const std::shared_ptr<regex_t> regex(new regex_t(compiled), [](regex_t *used) {
         regfree(used);
@@ -174,8 +173,7 @@ void check_output_path(const std::string &path, const Arguments &inputs) {
     const std::optional<std::string> existing = real_path(path);
     for (const std::string &input : inputs)
         if (existing && existing == real_path(input))
-            throw Error(
-                fmt::format("{} is being compared; write to another file", terminal_text(path)));
+            throw Error(fmt::format("{} is being compared; write to another file", path));
     if (access(existing ? path.c_str() : parent_folder(path).c_str(), W_OK) != 0)
         experiment::throw_file_error("write", path);
 }

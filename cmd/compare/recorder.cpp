@@ -71,9 +71,9 @@ std::string log_of(const Recording &recording) {
     if (isatty(STDERR_FILENO))
         fmt::print(stderr, "\n");
     show_last_output(log_of(failed));
-    throw Error(terminal_text(
+    throw Error(
         fmt::format("the {} command, '{}', {}{}", failed.side, failed.command, failure_text(status),
-                    failed.cpu ? "; if the two cannot run at once, use --schedule turns" : "")));
+                    failed.cpu ? "; if the two cannot run at once, use --schedule turns" : ""));
 }
 
 } // namespace

@@ -4,7 +4,6 @@
 #include "compare/problems.hpp"
 #include "model/error.hpp"
 #include "model/wording.hpp"
-#include "text/escape.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -92,8 +91,8 @@ const std::map<std::string, Series> &region_of(const Measurement &side, const ch
     std::vector<std::string> known;
     for (const auto &region : side.regions)
         known.push_back(region.first);
-    throw Error(terminal_text(
-        fmt::format("the {} side has no region '{}'; it has {}", side_name, name, list_of(known))));
+    throw Error(
+        fmt::format("the {} side has no region '{}'; it has {}", side_name, name, list_of(known)));
 }
 
 std::vector<RegionFinding> judge_regions(const Measurement &base, const Measurement &next,
@@ -112,8 +111,7 @@ std::vector<RegionFinding> judge_regions(const Measurement &base, const Measurem
         const SeriesPair cost{region_of(base, "base", name).at(statistic),
                               region_of(next, "new", name).at(statistic)};
         if (std::ranges::count(cost.base.runs, 0) + std::ranges::count(cost.next.runs, 0) > 0)
-            throw Error(terminal_text(
-                fmt::format("the region '{}' is missing from some of the runs", name)));
+            throw Error(fmt::format("the region '{}' is missing from some of the runs", name));
         const bool is_same =
             settings.schedule == Schedule::separate && cost.base.runs == cost.next.runs;
         const Design design{.is_paired = is_same || settings.schedule != Schedule::separate,

@@ -1,6 +1,6 @@
 #include "compare/json_fields.hpp"
 
-#include "compare/run_details.hpp"
+#include "compare/measurement.hpp"
 #include "model/error.hpp"
 
 #include <fmt/core.h>

@@ -4,7 +4,6 @@
 #include "model/error.hpp"
 #include "model/typed_values.hpp"
 #include "model/wording.hpp"
-#include "text/escape.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -304,7 +303,7 @@ Measurement read_measurement(std::string_view json, const std::string &metric,
         const Json report = parse_report(json);
         return std::move(ReportReader(report, metric).result);
     } catch (const std::exception &error) {
-        throw Error(terminal_text(fmt::format("{}: {}", source, error.what())));
+        throw Error(fmt::format("{}: {}", source, error.what()));
     }
 }
 
