@@ -30,11 +30,13 @@ bool is_in_hook(const ThreadState &thread, const ucontext_t &context) {
 uint32_t interrupted_stack_id(ThreadState &thread, const ucontext_t &context, uint64_t time) {
     if (is_in_hook(thread, context))
         return format::collector_stack;
+    prefetch_rules(thread.frames, thread.sampled_depth);
     const ShadowWalker shadow = session.shadow_walker;
     const Walk walk = shadow != nullptr
                           ? shadow(thread, interrupted_instruction(context),
                                    interrupted_stack_pointer(context), thread.frames)
                           : walk_interrupted(context, thread.stack, table_method(), thread.frames);
+    thread.sampled_depth = walk.depth;
     // A walk that outlasts the interval would leave the program no time to run.
     constexpr uint64_t rest_factor = 10;
     if (walk.walked > max_frames)

@@ -31,7 +31,8 @@ struct ThreadState {
     format::ThreadRecord *record;
     CounterTable *counters;
     ThreadClocks clocks;
-    uint64_t sampled_ns; ///< The weight of its samples so far.
+    uint32_t sampled_depth; ///< Of its last sample.
+    uint64_t sampled_ns;    ///< The weight of its samples so far.
 
     MaskBit mask_bit;
     /// The sampling signal is really blocked, to keep one that was meant for the program pending.

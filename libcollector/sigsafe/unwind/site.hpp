@@ -103,6 +103,10 @@ public:
         return true;
     }
 
+    void prefetch(uintptr_t key) const {
+        __builtin_prefetch(&newer[(key & Site::offset_mask) / word_bytes]);
+    }
+
     bool find(uintptr_t key, Site &site) const {
         return key > Site::offset_mask && find_call(key, site);
     }

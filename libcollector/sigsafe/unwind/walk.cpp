@@ -165,6 +165,11 @@ void start_unwinder() {
     note_permanent_modules();
 }
 
+void prefetch_rules(const format::Frame *frames, uint32_t depth) {
+    for (uint32_t index = 0; index < depth; index++)
+        unwind::return_sites.prefetch(frames[index] + 1);
+}
+
 Walk walk_interrupted(const ucontext_t &context, StackBounds stack, format::Unwind method,
                       format::Frame *frames) {
     using namespace unwind;

@@ -25,6 +25,10 @@ struct Walk {
 /// Call once, outside any handler, before the first walk. Must not allocate with malloc.
 void start_unwinder();
 
+/// Fetches the rules of an earlier walk into the CPU's cache, all at once. The next walk mostly
+/// needs the same ones, and would wait for them one by one.
+void prefetch_rules(const format::Frame *frames, uint32_t depth);
+
 /// Walks the code that a signal interrupted. `frames` has room for `max_frames`.
 Walk walk_interrupted(const ucontext_t &context, StackBounds stack, format::Unwind method,
                       format::Frame *frames);
