@@ -10,13 +10,15 @@ from pathlib import Path
 import accuracy
 import analysis_costs
 import recording_costs
+import sampling_cost
 from measuring import Bench
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         accuracy.accuracy,
-        recording_costs.sampling,
+        sampling_cost.sampling,
+        sampling_cost.handler,
         recording_costs.unwinding,
         recording_costs.processes,
         recording_costs.startup,

@@ -6,7 +6,6 @@ import shutil
 import statistics
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,15 +20,15 @@ Command = Sequence[str | Path | int]
 @dataclass
 class Run:
     cpu_s: float  # Of the whole process tree.
-    wall_s: float
     peak_kb: int
     output: str
 
-    def number_after(self, word: str) -> float:
-        found = re.search(re.escape(word) + r"\s*([\d.]+)", self.output)
-        if found is None:
-            raise RuntimeError(f"no {word} in: {self.output[-400:]}")
-        return float(found[1])
+
+def number_after(word: str, output: str) -> float:
+    found = re.search(re.escape(word) + r"\s*([\d.]+)", output)
+    if found is None:
+        raise RuntimeError(f"no {word} in: {output[-400:]}")
+    return float(found[1])
 
 
 @dataclass
@@ -69,31 +68,34 @@ class Bench:
         self.run([compiler, "-O2", "-g", f"-I{ROOT}/tests/stress", path, "-o", program, *flags])
         return program
 
+    def start(self, command: Command, output: int, **variables: str) -> subprocess.Popen[str]:
+        return subprocess.Popen(
+            [str(word) for word in command],
+            cwd=self.folder,
+            env={**os.environ, "PROF_CACHE": str(self.folder / "cache"), **variables},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
     def run(self, command: Command, **variables: str) -> Run:
-        environment = {**os.environ, "PROF_CACHE": str(self.folder / "cache"), **variables}
         with tempfile.TemporaryFile("w+", errors="replace") as output:
-            start = time.perf_counter()
-            child = subprocess.Popen(
-                [str(word) for word in command],
-                cwd=self.folder,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-            )
+            child = self.start(command, output.fileno(), **variables)
             _, status, usage = os.wait4(child.pid, 0)
-            wall = time.perf_counter() - start
             child.returncode = status
             output.seek(0)
-            run = Run(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss, output.read())
+            run = Run(usage.ru_utime + usage.ru_stime, usage.ru_maxrss, output.read())
         if status != 0:
             raise RuntimeError(f"{command} failed: {run.output[-400:]}")
         return run
 
-    def record(self, command: Command, **variables: str) -> Run:
-        """Runs a command with an empty `out` folder."""
+    def empty_out(self) -> None:
         shutil.rmtree(self.folder / "out", ignore_errors=True)
         (self.folder / "out").mkdir()
+
+    def record(self, command: Command, **variables: str) -> Run:
+        self.empty_out()
         return self.run(command, **variables)
 
     def recorded_mb(self) -> float:
@@ -118,9 +120,14 @@ class Bench:
     def target(self, name: str, value: float, most: float) -> None:
         self.targets.append(Target(name, value, most))
 
+    def ratios(self, name: str, ours: list[float], theirs: list[float]) -> float:
+        """Notes the ratio in each round, where both met the same machine. Returns the median."""
+        ratios = (one / other for one, other in zip(ours, theirs, strict=True))
+        return self.note(name, "prof", "times", *ratios)
 
-def prof(*command: str | Path | int) -> Command:
-    return [PROF, "collect", "-q", "-o", "out/exp", *command]
+
+def prof(*command: str | Path | int, name: str = "exp") -> Command:
+    return [PROF, "collect", "-q", "-o", f"out/{name}", *command]
 
 
 def gprofng(*command: str | Path) -> Command:

@@ -2,73 +2,10 @@
 
 import json
 import os
-import shutil
 from collections.abc import Callable
 from functools import partial
 
-from measuring import BUILD, PROF, ROOT, Bench, Command, gprofng, perf, prof
-
-SPIN_SECONDS = 0.4  # Many short turns, since the machine's own interruptions come in bursts.
-FEWEST_SAMPLES = 50
-
-
-def sampling(bench: Bench) -> None:
-    spin = bench.compile("workloads/deep_spin.c")
-    floor = bench.compile("bench/floor.c", "-shared", "-fPIC", "-DINTERRUPT_ONLY", name="irq.so")
-    timer = bench.compile("bench/time_handler.c", "-shared", "-fPIC")
-    target = (spin, str(SPIN_SECONDS))
-    samples: dict[str, float] = {"floor": 1000 * SPIN_SECONDS, "perf": 1000 * SPIN_SECONDS}
-
-    def stolen(command: Command, **variables: str) -> float:
-        return bench.record(command, **variables).number_after("stolen_us_per_s")
-
-    def with_prof(tool: str, *options: str) -> float:
-        cost = stolen(prof(*options, *target))
-        report = json.loads(bench.run([PROF, "display", "out/exp", "--json"]).output)
-        samples[tool] = report["totals"]["samples"]
-        return cost
-
-    def with_gprofng() -> float:
-        cost = stolen(gprofng(*target))
-        shown = bench.run(["gprofng", "display", "text", "-functions", "out/exp.er"]).output
-        total = next(line for line in shown.splitlines() if "<Total>" in line)
-        samples["gprofng"] = float(total.split()[0]) / 0.004
-        return cost
-
-    def with_gperftools() -> float:
-        settings = {"CPUPROFILE": "out/cpu", "CPUPROFILE_FREQUENCY": "250"}
-        run = bench.record(target, LD_PRELOAD="libprofiler.so.0", **settings)
-        samples["gperftools"] = run.number_after("interrupts/evictions/bytes =")
-        return run.number_after("stolen_us_per_s")
-
-    tools: dict[str, Callable[[], float]] = {
-        "alone": lambda: stolen(target),
-        "floor": lambda: stolen(target, LD_PRELOAD=str(floor)),
-        "prof": lambda: with_prof("prof"),
-        "perf": lambda: stolen(perf(*target)),
-        "prof timer": lambda: with_prof("prof timer", "--clock", "timer"),
-        "gprofng": with_gprofng,
-        "gperftools": with_gperftools,
-    }
-    cost = bench.in_turns("deep_spin, time taken from the loop", "us/s", tools, repeat=5)
-    added = {tool: cost[tool] - cost["alone"] for tool in samples}
-    bench.target("sampling at 1 kHz / floor", added["prof"] / added["floor"], 1.15)
-
-    # The timer clock is the like-for-like: it samples on the tick, as those two peers do.
-    each = {}
-    for tool, count in samples.items():
-        bench.note("deep_spin, real rate", tool, "Hz", count / SPIN_SECONDS)
-        if count >= FEWEST_SAMPLES:
-            us = added[tool] * SPIN_SECONDS / count
-            each[tool] = bench.note("deep_spin, one sample", tool, "us", us)
-    for peer in {"gprofng", "gperftools"} & each.keys():
-        bench.target(f"one sample at 250 Hz / {peer}", each["prof timer"] / each[peer], 1)
-
-    runs = [bench.record(prof(spin), LD_PRELOAD=str(timer)) for _ in range(bench.rounds)]
-    for figure in ("median", "mean"):
-        values = (run.number_after(f"handler_{figure}_ns") / 1000 for run in runs)
-        us = bench.note(f"inside the handler, {figure}", "prof", "us", *values)
-        bench.target(f"inside the handler, {figure} us", us, 2)
+from measuring import BUILD, ROOT, Bench, Command, gprofng, number_after, perf, prof
 
 
 def unwinding(bench: Bench) -> None:
@@ -103,10 +40,11 @@ def processes(bench: Bench) -> None:
         "prof timer": cpu_ms(bench, prof("--clock", "timer", *script)),
         "prof, no cache": cpu_ms(bench, prof(*script), PROF_CACHE="off"),
         "perf": cpu_ms(bench, perf(*script)),
-        "gprofng": cpu_ms(bench, gprofng(*script)),
     }
-    cost = bench.in_turns("300 processes", "ms", tools)
-    bench.target("300 processes / alone", cost["prof"] / cost["alone"], 1.8)
+    cost = bench.in_turns("300 processes", "ms", tools, repeat=3)
+    bench.in_turns("300 processes", "ms", {"gprofng": cpu_ms(bench, gprofng(*script))})
+    for tool in ("prof", "prof, no cache"):
+        bench.target(f"300 processes / alone ({tool})", cost[tool] / cost["alone"], 1.8)
 
 
 def startup(bench: Bench) -> None:
@@ -162,13 +100,15 @@ def memory(bench: Bench) -> None:
     program = bench.compile("bench/resident.c", "-pthread")
     seconds = int(os.environ.get("LONG_RUN_SECONDS", 30))
     many = 100
-    alone = bench.run([program, 1, 2]).number_after("late_kb")
+
+    def late_kb(command: Command) -> float:
+        return number_after("late_kb", bench.record(command).output)
+
+    alone = late_kb([program, 1, 2])
     long_run = bench.record(prof(program, 1, seconds))
     for moment in ("early", "late"):
-        kb = long_run.number_after(f"{moment}_kb") - alone
+        kb = number_after(f"{moment}_kb", long_run.output) - alone
         bench.note(f"collector memory, {moment} in {seconds} s", "prof", "KB", kb)
         bench.target(f"collector memory, {moment}, KB", kb, 2048)
-    crowd = bench.record(prof(program, many, 5)).number_after("late_kb")
-    each = (crowd - bench.run([program, many, 2]).number_after("late_kb")) / many
+    each = (late_kb(prof(program, many, 5)) - late_kb([program, many, 2])) / many
     bench.target("collector memory a thread, KB", each, 128)
-    shutil.rmtree(bench.folder / "out")
