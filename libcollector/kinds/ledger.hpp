@@ -13,9 +13,6 @@
 
 namespace prof::collector {
 
-inline constexpr format::MetricDescription wall_metric = {
-    "wall", "Elapsed time of each thread", format::Unit::nanoseconds, format::Fold::sum, 0, 1};
-
 inline bool records_wall() {
     return (session.settings.kinds & format::Kind::wall) != 0;
 }
@@ -88,7 +85,7 @@ namespace ledgers {
 inline std::atomic<Ledger *> made_here;
 
 inline Ledger *current(ThreadState &thread) {
-    auto *ledger = static_cast<Ledger *>(thread.slot(Slot::wall));
+    auto *ledger = static_cast<Ledger *>(thread.slot(Slot::ledger));
     return ledger != nullptr && ledger->is_current() ? ledger : nullptr;
 }
 
@@ -140,12 +137,12 @@ inline Ledger *make(ThreadState &thread) {
     while (!made_here.compare_exchange_weak(before, ledger));
     if (before == nullptr)
         register_kind(callbacks);
-    thread.slot(Slot::wall) = ledger;
+    thread.slot(Slot::ledger) = ledger;
     return ledger;
 }
 
 [[gnu::noinline]] inline Ledger *start(ThreadState &thread) {
-    auto *ledger = static_cast<Ledger *>(thread.slot(Slot::wall));
+    auto *ledger = static_cast<Ledger *>(thread.slot(Slot::ledger));
     if (ledger == nullptr)
         ledger = make(thread);
     auto *running = begin_record<format::RunningRecord>();

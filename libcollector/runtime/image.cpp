@@ -205,7 +205,7 @@ bool is_own_process() {
 void begin_forked_image() {
     AllSignalsBlocked blocked;
     *session.active = false;
-    may_have_threads = false;
+    needs_private_table = false;
     handoff.is_root = handoff.may_hold_locks = false;
     forking_pid = recorded_pid(session.pid);
     session.pid = kernel::process_id();

@@ -137,7 +137,7 @@ Obstacle obstacle_for(const char *path, const format::Handoff &handoff) {
         return Obstacle::none;
     // Like other threads, record locks call for a separate descriptor table.
     if (handoff.may_hold_locks)
-        may_have_threads = true;
+        needs_private_table = true;
     return static_cast<Obstacle>(with_private_descriptors(
         [&] { return static_cast<long>(format::find_obstacle<ProbedFile>(path)); }));
 }

@@ -24,7 +24,7 @@ T *as(long word) {
 // Only a child with its own memory and the same TLS can be recorded.
 bool is_plain_fork(uint64_t flags) {
     if ((flags & (CLONE_THREAD | CLONE_FILES)) != 0)
-        may_have_threads = true;
+        needs_private_table = true;
     return (flags & (CLONE_VM | CLONE_SETTLS | CLONE_CLEAR_SIGHAND)) == 0 &&
            session.file != nullptr;
 }

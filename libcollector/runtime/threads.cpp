@@ -101,7 +101,7 @@ size_t stack_bytes_of(const pthread_attr_t *attributes) {
 template <class Result, class Create>
 int create_thread(Result (*routine)(void *), void *argument, const pthread_attr_t *attributes,
                   Create create) {
-    may_have_threads = true;
+    needs_private_table = true;
     if (!is_active())
         return create(routine, argument);
     PooledThread *pooled = acquire_thread();
@@ -137,7 +137,7 @@ void begin_main_thread(char **arguments) {
 ThreadState *adopt_thread() {
     if (this_thread != nullptr || has_ended)
         return this_thread;
-    may_have_threads = true;
+    needs_private_table = true;
     return begin_unannounced_thread({});
 }
 

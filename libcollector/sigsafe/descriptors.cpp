@@ -47,11 +47,11 @@ bool run_on_own_thread(Errand &errand) {
 
 } // namespace
 
-bool may_have_threads = false;
+bool needs_private_table = false;
 
 long run_with_private_descriptors(long (*work)(void *), void *context) {
     const AllSignalsBlocked blocked;
-    if (!may_have_threads) {
+    if (!needs_private_table) {
         const long result = work(context);
         if (result != -EMFILE)
             return result;

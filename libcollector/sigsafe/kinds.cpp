@@ -2,7 +2,7 @@
 
 namespace prof::collector {
 
-std::atomic<const KindCallbacks *> registered_kinds[2 * static_cast<size_t>(Slot::count)];
+std::atomic<const KindCallbacks *> registered_kinds[max_kinds];
 
 void register_kind(const KindCallbacks &callbacks) {
     for (auto &place : registered_kinds)

@@ -25,7 +25,8 @@ struct KindCallbacks {
 /// `callbacks` must stay valid. Safe at any time, but call it once.
 PROF_EXPORT void register_kind(const KindCallbacks &callbacks);
 
-extern std::atomic<const KindCallbacks *> registered_kinds[2 * static_cast<size_t>(Slot::count)];
+inline constexpr size_t max_kinds = 16;
+extern std::atomic<const KindCallbacks *> registered_kinds[max_kinds];
 
 template <class Visit>
 void for_each_kind(Visit visit) {

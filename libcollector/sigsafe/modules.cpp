@@ -1,6 +1,7 @@
 #include "sigsafe/modules.hpp"
 
 #include "sigsafe/arena.hpp"
+#include "sigsafe/hash.hpp"
 #include "sigsafe/log.hpp"
 #include "sigsafe/modules_file.hpp"
 #include "sigsafe/text.hpp"
@@ -38,12 +39,10 @@ const link_map *program_map;
 const link_map *collector_map;
 size_t permanent_count;
 
-constexpr uint64_t module_hash_factor = 0x9e3779b97f4a7c15;
-
 uint64_t hash_of(Span bytes) {
     uint64_t hash = 0;
     for (uintptr_t at = bytes.begin; at + sizeof(uint32_t) <= bytes.end; at += sizeof(uint32_t))
-        hash = (hash ^ hash >> 32 ^ load<uint32_t>(at)) * module_hash_factor;
+        hash = mix_words(hash, load<uint32_t>(at));
     return hash;
 }
 
@@ -202,7 +201,7 @@ const Module *module_at(uintptr_t address) {
     if (_dl_find_object(reinterpret_cast<void *>(address), &object) != 0 ||
         object.dlfo_link_map == nullptr)
         return nullptr;
-    const uint64_t hash = object.dlfo_link_map->l_addr * module_hash_factor;
+    const uint64_t hash = mix_words(object.dlfo_link_map->l_addr, 0);
     auto &bucket = module_buckets[hash >> (64 - module_bucket_bits)];
     const KnownModule *first = bucket.load(std::memory_order_acquire);
     KnownModule *fresh = nullptr;

@@ -8,6 +8,10 @@
 
 namespace prof::collector {
 
+/// Samples supply its running part, and the kinds that time waits the rest.
+inline constexpr format::MetricDescription wall_metric = {
+    "wall", "Elapsed time of each thread", format::Unit::nanoseconds, format::Fold::sum, 0, 1};
+
 /// The id of a set of metrics. The same array always gives the same id.
 PROF_EXPORT uint32_t metric_set_id(std::span<const format::MetricDescription> metrics);
 

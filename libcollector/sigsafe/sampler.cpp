@@ -18,8 +18,6 @@ namespace {
 
 using format::MetricDescription;
 
-constexpr MetricDescription wall_metric[] = {
-    {"wall", "Elapsed time of each thread", format::Unit::nanoseconds, format::Fold::sum, 0, 1}};
 MetricDescription counter_metrics[format::max_counters];
 
 bool is_in_hook(const ThreadState &thread, const ucontext_t &context) {
@@ -62,7 +60,7 @@ void log_sample(ThreadState &thread, uint64_t time, uint32_t stack, uint64_t cpu
                 uint64_t system_ns) {
     thread.sampled_ns += cpu_ns;
     if ((session.settings.kinds & format::Kind::wall) != 0)
-        log_event(thread, wall_metric, time, stack, cpu_ns);
+        log_event(thread, {&wall_metric, 1}, time, stack, cpu_ns);
     // One system call can last longer than a record can say.
     while (cpu_ns != 0) {
         auto *record = begin_record<format::SampleRecord>();

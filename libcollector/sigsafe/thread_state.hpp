@@ -10,7 +10,7 @@
 namespace prof::collector {
 
 /// Who may hang data of their own on a thread.
-enum class Slot : uint8_t { regions, calls, heap, locks, io, wall, count };
+enum class Slot : uint8_t { regions, calls, heap, io, ledger, count };
 
 /// The program's view of the sampling signal's bit in its mask. See sampling_signal.hpp.
 enum class MaskBit : uint8_t { like_companion, blocked, unblocked };
@@ -68,8 +68,8 @@ inline bool contains(StackBounds stack, uintptr_t address) {
 /// stack now ends at `frame`.
 PROF_EXPORT bool was_hook_abandoned(const ThreadState &thread, uintptr_t frame);
 
-/// Null before a thread is set up and after it has ended. The collector's only TLS, since
-/// initial-exec TLS comes out of every thread's stack.
+/// Null before a thread is set up and after it has ended. Just a pointer, since initial-exec
+/// TLS comes out of every thread's stack.
 extern PROF_EXPORT __thread ThreadState *this_thread __attribute__((tls_model("initial-exec")));
 
 } // namespace prof::collector

@@ -46,7 +46,6 @@ public:
 
     /// Any mapped byte may be read, whatever a sanitizer thinks of it.
     [[gnu::no_sanitize_address]] bool read(uintptr_t address, uintptr_t &value) {
-
         if (!can_read(address, word_bytes))
             return false;
         value = *reinterpret_cast<const UnalignedWord *>(address);

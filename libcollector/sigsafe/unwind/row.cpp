@@ -206,7 +206,6 @@ Lookup find_row(const Image &image, uintptr_t address, Row &row) {
     if (const Lookup result = find_function(image, address, entry); result != Lookup::found)
         return result;
     row.segment = entry.segment;
-
     row.is_signal_frame = entry.is_signal_frame;
     return RowBuilder(entry, row).build(address) ? Lookup::found : Lookup::malformed;
 }

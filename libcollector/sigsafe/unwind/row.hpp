@@ -27,7 +27,6 @@ struct Rules {
 
 struct Row : Rules {
     Span segment;
-
     bool is_signal_frame;
 
     /// The operand of such a rule is an offset in `segment`.
