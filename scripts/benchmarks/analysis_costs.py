@@ -21,9 +21,10 @@ def compiler(bench: Bench) -> None:
         "gprofng": ["gprofng", "display", "text", "-functions", "out/exp.er"],
         "prof": [PROF, "display", "out/exp", "--functions"],
     }
+    recordings = {"perf": perf(*target), "gprofng": gprofng(*target), "prof": prof(*target)}
     size, table = {}, {}
-    for tool, record in (("perf", perf), ("gprofng", gprofng), ("prof", prof)):
-        bench.record(record(*target))
+    for tool, recording in recordings.items():
+        bench.record(recording)
         size[tool] = bench.note("g++, on disk", tool, "MB", bench.recorded_mb())
         times = (bench.run(displays[tool]).cpu_s * 1000 for _ in range(bench.rounds))
         table[tool] = bench.note("g++, function table", tool, "ms", *times)

@@ -46,7 +46,8 @@ def spin_in_turns(bench: Bench, commands: dict[str, Command]) -> dict[str, tuple
                 spun[tool] += min(time.monotonic(), end) - min(start, end)
         for spinner in spinners.values():
             send(spinner, signal.SIGCONT)
-        return {tool: (launchers[tool].communicate()[0], spun[tool]) for tool in commands}
+        outputs = {tool: launcher.communicate()[0] for tool, launcher in launchers.items()}
+    return {tool: (outputs[tool], spun[tool]) for tool in commands}
 
 
 def send(process: int, number: int) -> None:
