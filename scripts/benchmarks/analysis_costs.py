@@ -3,7 +3,7 @@
 import json
 import sys
 
-from measuring import BUILD, PROF, ROOT, Bench, Command, gprofng, perf, prof
+from measuring import BUILD, PROF, ROOT, Bench, Command, gprofng, number_after, perf, prof
 
 
 def finalizing_seconds(bench: Bench, command: Command, **variables: str) -> tuple[float, float]:
@@ -48,10 +48,13 @@ def scaling(bench: Bench) -> None:
 
     def display(name: str, view: str = "--functions", **changes: int) -> tuple[float, float]:
         bench.record([BUILD / "tests/bench_synthesize", "out/exp", *(base | changes).values()])
-        runs = [bench.run([PROF, "display", "out/exp", view]) for _ in range(bench.rounds)]
+        # A child of this script would count the script's own memory in its peak.
+        command: Command = ["time", "-f", "peak_kb %M", PROF, "display", "out/exp", view]
+        runs = [bench.run(command) for _ in range(bench.rounds)]
+        peaks_mb = (number_after("peak_kb", run.output) / 1000 for run in runs)
         return (
             bench.note(f"display, {name}", "prof", "s", *(run.cpu_s for run in runs)),
-            bench.note(f"display, {name}", "prof", "MB", *(run.peak_kb / 1000 for run in runs)),
+            bench.note(f"display, {name}", "prof", "MB", *peaks_mb),
         )
 
     small = display("1 M samples, 50,000 stacks")

@@ -20,7 +20,6 @@ Command = Sequence[str | Path | int]
 @dataclass
 class Run:
     cpu_s: float  # Of the whole process tree.
-    peak_kb: int
     output: str
 
 
@@ -85,7 +84,7 @@ class Bench:
             _, status, usage = os.wait4(child.pid, 0)
             child.returncode = status
             output.seek(0)
-            run = Run(usage.ru_utime + usage.ru_stime, usage.ru_maxrss, output.read())
+            run = Run(usage.ru_utime + usage.ru_stime, output.read())
         if status != 0:
             raise RuntimeError(f"{command} failed: {run.output[-400:]}")
         return run
