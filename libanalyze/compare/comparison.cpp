@@ -30,10 +30,11 @@ Design design_of(const Metric &metric, const Matched &matched, const Settings &s
                            matched.whole.base.runs.size() == matched.whole.next.runs.size();
     if (metric.exact)
         return {.is_paired = is_paired, .is_exact = true};
-    if (settings.schedule == Schedule::separate && is_same_recording(matched))
-        return {.is_paired = true, .is_exact = true};
+    // Estimates from a few sampled blocks often agree, so that does not make them one recording.
     if (metric.is_estimate)
         return {.is_paired = is_paired, .is_estimate = true};
+    if (settings.schedule == Schedule::separate && is_same_recording(matched))
+        return {.is_paired = true, .is_exact = true};
     return {.is_paired = is_paired,
             .shares_cpu = settings.schedule == Schedule::together,
             .follows_cpu_speed = metric.follows_cpu_speed,

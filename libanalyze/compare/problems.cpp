@@ -366,17 +366,7 @@ void add_estimates(const Measurement &base, const Measurement &next, const Setti
                          is_empty(next) ? "new" : "base", name),
              Weight::bars_pass, "there is too little of it to estimate",
              "Record with a smaller --heap-interval, or without one."});
-    else if (const double error =
-                 std::sqrt(base.whole.sampling_variance + next.whole.sampling_variance);
-             error > 2 * settings.fail_above * base.whole.mean() &&
-             std::abs(next.whole.mean() - base.whole.mean()) < 2 * error)
-        problems.push_back({"few-sampled-blocks",
-                            fmt::format("so few sampled blocks add to {} that the two sides can "
-                                        "agree by chance",
-                                        name),
-                            Weight::bars_pass, "there is too little of it to estimate",
-                            "Record with a smaller --heap-interval, or without one."});
-    if (!is_empty(base) && !is_empty(next) && may_differ_by_interval(base, next, settings))
+    else if (may_differ_by_interval(base, next, settings))
         problems.push_back({"different-heap-intervals",
                             "the heap is small beside its interval, so its peak reads lower on the "
                             "side that has the larger one",

@@ -154,8 +154,10 @@ class GateTest(ProfTest):
         for name in ("base", "new"):
             self.save(name, 100, "--heap-interval", "1GiB")
         for metric in ("allocated", "allocations", "leaked", "lost"):
-            found = self.compare("base", "new", "--metric", metric)
-            self.assertEqual(found["verdict"], "inconclusive", metric)
+            # Two recordings may agree by chance, as one always does with itself.
+            for other in ("new", "base"):
+                found = self.compare("base", other, "--metric", metric)
+                self.assertEqual(found["verdict"], "inconclusive", (metric, other))
 
 
 if __name__ == "__main__":
