@@ -78,6 +78,11 @@ std::string heap_interval_option(const Measurement &side) {
     return found != side.kinds.end() ? *found : "";
 }
 
+/// Its heap was sampled, and its metric is one of the heap's that cannot be estimated.
+bool needs_every_block(const Measurement &side) {
+    return side.metric.exact && side.metric.flag == "--heap" && !heap_interval_option(side).empty();
+}
+
 /// What the base lacks looks like a regression; what the new side lacks can only hide one.
 /// `is_judged` is whether the metric decides, rather than a region.
 void add_gaps(const Measurement &side, const char *name, Weight weight, bool is_judged,
@@ -118,8 +123,7 @@ void add_gaps(const Measurement &side, const char *name, Weight weight, bool is_
             Weight::bars_pass);
     if (!side.metric.exact && side.whole.mean() == 0 && is_sampled)
         add("no-data", "it has no samples", Weight::bars_verdict);
-    else if (!side.metric.is_measured && is_judged && side.metric.name.starts_with("lost") &&
-             !heap_interval_option(side).empty())
+    else if (!side.metric.is_measured && is_judged && needs_every_block(side))
         problems.push_back({"not-measured",
                             fmt::format("{}: nothing measured {}", name, side.metric.name),
                             Weight::bars_verdict, "a sampled heap is not searched for lost blocks",
@@ -336,7 +340,7 @@ bool may_differ_by_interval(const Measurement &base, const Measurement &next,
     const Measurement &coarser = base.metric.period > next.metric.period ? base : next;
     const double error =
         std::sqrt(coarser.whole.sampling_variance * static_cast<double>(coarser.runs));
-    return base.metric.name == "peak" && base.metric.period != next.metric.period &&
+    return is_level(base.metric.name) && base.metric.period != next.metric.period &&
            2 * error > settings.fail_above * base.whole.mean() &&
            std::abs(next.whole.mean() - base.whole.mean()) < 4 * error;
 }
