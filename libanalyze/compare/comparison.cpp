@@ -282,15 +282,13 @@ Comparison compare(const Measurement &base, const Measurement &next, const Setti
     const Design design = design_of(result.metric, matched, settings);
     const bool sums = result.metric.fold == Metric::Fold::sum;
     result.problems = find_problems(base, next, settings);
-    std::vector<Problem> further = judged.problems;
+    result.problems.insert(result.problems.end(), judged.problems.begin(), judged.problems.end());
     if (const auto problem =
             unlisted_growth(matched, std::max(base.baseline_share, next.baseline_share), settings))
-        further.push_back(*problem);
-    for (Problem problem : further) {
+        result.problems.push_back(*problem);
+    for (Problem &problem : result.problems)
         if (std::ranges::count(settings.accepted_problems, problem.code) > 0)
             problem.weight = Problem::Weight::remark;
-        result.problems.push_back(std::move(problem));
-    }
     if (design.is_exact && !result.metric.exact && !matched.functions.empty() &&
         matched.whole.base.mean() > 0)
         result.problems.push_back(

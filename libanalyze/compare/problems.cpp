@@ -420,9 +420,6 @@ std::vector<Problem> find_problems(const Measurement &base, const Measurement &n
         problems.push_back({"single-run",
                             "with one run a side, run-to-run noise is unknown: the intervals hold "
                             "the sampling error and an allowance for drift"});
-    for (Problem &problem : problems)
-        if (std::ranges::count(settings.accepted_problems, problem.code) > 0)
-            problem.weight = Weight::remark;
     return problems;
 }
 
