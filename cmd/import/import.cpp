@@ -13,8 +13,7 @@
 namespace prof {
 namespace {
 
-constexpr char import_examples[] = R"(Examples:
-  prof import perf.data -o exp
+constexpr char import_examples[] = R"(  prof import perf.data -o exp
   prof import cpu.pprof -o exp --binary build/server
   prof import old-1.pprof old-2.pprof old-3.pprof -o base
   prof import callgrind.out.4711 -o exp)";
