@@ -1,14 +1,12 @@
 #include "compare/suite.hpp"
 
-#include "base/files.hpp"
 #include "compare/benchmark.hpp"
 #include "compare/suite_verdict.hpp"
+#include "symbols/elf/elf_file.hpp"
 
 #include <algorithm>
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <list>
-#include <sys/mman.h>
 
 namespace prof::compare {
 namespace {
@@ -17,16 +15,10 @@ namespace {
 constexpr size_t least_benchmark_pairs = 3;
 
 std::optional<Suite> recognized_suite(const FinalCall &call) {
-    const Descriptor file(call.file, O_RDONLY);
-    const size_t size = file.size().value_or(0);
-    void *const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
-    if (start == MAP_FAILED)
-        return {};
-    const std::shared_ptr<void> mapping(start, [size](void *mapped) { munmap(mapped, size); });
-    const std::string_view program(static_cast<const char *>(start), size);
+    const std::unique_ptr<ElfFile> program = ElfFile::open(call.file);
     for (const Harness &harness : known_harnesses())
-        if (harness.driver && program.starts_with("\177ELF"))
-            if (std::unique_ptr<Driver> driver = harness.driver(call.words, program))
+        if (harness.driver && program)
+            if (std::unique_ptr<Driver> driver = harness.driver(call.words, program->bytes()))
                 return Suite{&harness, call, std::move(driver)};
     return {};
 }
