@@ -107,8 +107,7 @@ void check_output_path(const std::string &path, const Arguments &inputs) {
     for (const std::string &input : inputs)
         if (existing && existing == real_path(input))
             throw Error(fmt::format("{} is being compared; write to another file", path));
-    if (access(existing ? path.c_str() : parent_folder(path).c_str(), W_OK) != 0)
-        throw_file_error("write", path);
+    check_writable(path);
 }
 
 int exit_status_for(compare::Outcome outcome) {

@@ -48,9 +48,11 @@ int main(int argc, char **argv) {
     }
     const auto *command = std::ranges::find(commands, name, &Command::name);
     if (command == std::end(commands)) {
-        prof::print_message(fmt::format(
-            "prof: unknown command '{}'; use run, collect, display, compare, trend or import",
-            name));
+        std::vector<std::string> names;
+        for (const Command &known : commands)
+            names.emplace_back(known.name);
+        prof::print_message(
+            fmt::format("prof: unknown command '{}'; use {}", name, prof::alternatives(names)));
         return 2;
     }
     try {

@@ -11,6 +11,13 @@
 
 namespace prof {
 
+std::string alternatives(const std::vector<std::string> &words) {
+    std::string text;
+    for (size_t index = 0; index < words.size(); index++)
+        text += (index == 0 ? "" : index + 1 < words.size() ? ", " : " or ") + words[index];
+    return text;
+}
+
 struct Options::State {
     CLI::App app;
     std::string command, heading, examples;

@@ -18,6 +18,9 @@ int run_compare(const Arguments &arguments);
 int run_trend(const Arguments &arguments);
 int run_import(const Arguments &arguments);
 
+/// `a, b or c`, for a message.
+std::string alternatives(const std::vector<std::string> &words);
+
 /// `names` is a list such as `-o,--output`. Callbacks run in the order of the command line, once
 /// for each use; an `Error` that one throws gets the option's name in front.
 class Options {

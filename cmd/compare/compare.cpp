@@ -1,23 +1,16 @@
 #include "base/error.hpp"
-#include "base/escape.hpp"
 #include "compare/recorder.hpp"
 #include "compare/trial.hpp"
 #include "compare/work.hpp"
 #include "gate.hpp"
-#include "output.hpp"
 #include "output/comparison/formats.hpp"
-#include "output/comparison/wording.hpp"
+#include "verdict_outputs.hpp"
 
-#include <algorithm>
+#include <csignal>
 #include <fmt/format.h>
 
 namespace prof {
 namespace {
-
-struct ComparisonOutput {
-    const compare::Format *format = nullptr;
-    std::string path; ///< Empty for standard output.
-};
 
 struct CompareRequest {
     std::string metric; ///< Empty unless it is given.
@@ -25,8 +18,7 @@ struct CompareRequest {
     bool runs_commands = false;
     compare::Trial trial;
     std::string option_of_run; ///< One that was given and that needs `--run`.
-    ComparisonOutput output;
-    std::vector<ComparisonOutput> further_outputs;
+    VerdictOutputs<compare::Format> outputs{compare::formats};
 };
 
 constexpr char compare_examples[] =
@@ -99,31 +91,6 @@ const char *usual_metric_of(const compare::Trial &trial) {
     return "cpu";
 }
 
-const compare::Format *format_for_path(const std::string &path) {
-    const auto *format = std::ranges::find_if(compare::formats, [&](const compare::Format &known) {
-        return has_extension(path, known.extension);
-    });
-    return format == std::end(compare::formats) ? nullptr : format;
-}
-
-void add_output_options(Options &options, CompareRequest &request) {
-    options.group("Output");
-    std::vector<std::string> names;
-    for (const compare::Format &format : compare::formats)
-        names.emplace_back(format.name);
-    options.choice("--format", names, "Default: by the extension of -o, or else text",
-                   [&](size_t choice) { request.output.format = &compare::formats[choice]; });
-    options.flag("--json", "The same as --format json",
-                 [&] { request.output.format = format_for_path(".json"); });
-    options.value("-o,--output", "FILE", "Write to this file", request.output.path);
-    options.value("--also", "FILE", "Write this too: .txt, .json, .md, .xml (JUnit) or .html",
-                  [&](const std::string &path) {
-                      if (!format_for_path(path))
-                          throw Error("the name must end in .txt, .json, .md, .xml or .html");
-                      request.further_outputs.push_back({format_for_path(path), path});
-                  });
-}
-
 } // namespace
 
 int run_compare(const Arguments &arguments) {
@@ -137,7 +104,7 @@ int run_compare(const Arguments &arguments) {
                   [&](const std::string &text) { request.settings.regions.push_back(text); });
     add_work_options(options, request);
     add_run_options(options, request);
-    add_output_options(options, request);
+    request.outputs.add_options(options, "Write this too: .txt, .json, .md, .xml (JUnit) or .html");
     if (!options.parse(arguments))
         return 0;
     const Arguments &sides = options.positionals();
@@ -150,12 +117,7 @@ int run_compare(const Arguments &arguments) {
         throw Error(fmt::format("{} applies only with --run", request.option_of_run));
     if (!request.trial.per.empty() && !request.settings.per_region.empty())
         throw Error("give only one of --per and --per-region");
-    if (const compare::Format *named = format_for_path(request.output.path); !request.output.format)
-        request.output.format = named ? named : compare::formats;
-    std::vector<ComparisonOutput> outputs = request.further_outputs;
-    outputs.push_back(request.output);
-    for (const ComparisonOutput &output : outputs)
-        check_output_path(output.path, sides);
+    request.outputs.check(sides);
 
     compare::Comparison comparison;
     if (request.runs_commands) {
@@ -180,16 +142,7 @@ int run_compare(const Arguments &arguments) {
     comparison.base.label = sides[0];
     comparison.next.label = sides[1];
 
-    // A reader that leaves early must not change the exit status.
-    std::signal(SIGPIPE, SIG_IGN);
-    for (const ComparisonOutput &output : outputs)
-        write_output(output.path, [&](std::ostream &out) {
-            output.format->write(comparison, screen_of(output.path), out);
-        });
-    if (is_file_path(request.output.path))
-        fmt::print(stderr, "{}: {}\n", name_of(comparison.outcome),
-                   terminal_text(reason(comparison)));
-    return exit_status_for(comparison.outcome);
+    return request.outputs.write(comparison, comparison.outcome);
 }
 
 } // namespace prof
