@@ -2,7 +2,6 @@
 
 #include "base/error.hpp"
 #include "base/pattern.hpp"
-#include "base/wording.hpp"
 #include "compare/attribution.hpp"
 #include "compare/figure.hpp"
 #include "compare/judged_code.hpp"
@@ -138,53 +137,6 @@ std::vector<FunctionFinding> judge_functions(const Evidence &evidence, const Met
             continue;
         finding.path = call_path(matched, function, finding);
         finding.library = library_changes(matched.functions[function], finding.estimate);
-    }
-    return findings;
-}
-
-const std::map<std::string, Series> &region_of(const Measurement &side, const char *side_name,
-                                               const std::string &name) {
-    const auto found = side.regions.find(name);
-    if (found != side.regions.end())
-        return found->second;
-    std::vector<std::string> known;
-    for (const auto &region : side.regions)
-        known.push_back(region.first);
-    throw Error(
-        fmt::format("the {} side has no region '{}'; it has {}", side_name, name, list_of(known)));
-}
-
-std::vector<RegionFinding> judge_regions(const Measurement &base, const Measurement &next,
-                                         const Settings &settings) {
-    std::vector<std::pair<std::string, std::string>> wanted;
-    for (const std::string &region : settings.regions) {
-        const size_t colon = region.rfind(':');
-        const std::string statistic = colon == std::string::npos ? "" : region.substr(colon + 1);
-        if ((statistic == "median" || statistic == "p95") && !base.regions.contains(region))
-            wanted.emplace_back(region.substr(0, colon), statistic);
-        else
-            wanted.insert(wanted.end(), {{region, "median"}, {region, "p95"}});
-    }
-    std::vector<RegionFinding> findings;
-    for (const auto &[name, statistic] : wanted) {
-        const SeriesPair cost{region_of(base, "base", name).at(statistic),
-                              region_of(next, "new", name).at(statistic)};
-        if (cost.base.mean() == 0 || cost.next.mean() == 0)
-            throw Error(
-                fmt::format("the region '{}' has no durations, as under --simulate; to "
-                            "judge its counts, save both sides with prof display --region {}",
-                            name, shell_word(name)));
-        if (std::ranges::count(cost.base.runs, 0) + std::ranges::count(cost.next.runs, 0) > 0)
-            throw Error(fmt::format("the region '{}' is missing from some of the runs", name));
-        const bool is_same =
-            settings.schedule == Schedule::separate && cost.base.runs == cost.next.runs;
-        const Design design{.is_paired = is_same || settings.schedule != Schedule::separate,
-                            .is_exact = is_same};
-        const Estimator estimator(settings.risk.interval / static_cast<double>(wanted.size()),
-                                  settings.risk.pass);
-        findings.push_back({Thresholds{settings.fail_above}.judge(
-                                estimator.estimate(cost, noise_of_whole(cost, design))),
-                            name, statistic});
     }
     return findings;
 }
