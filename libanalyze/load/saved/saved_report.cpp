@@ -1,11 +1,9 @@
 #include "load/load.hpp"
 
-#include "base/wording.hpp"
 #include "load/saved/report_stream.hpp"
 #include "load/saved/saved_baseline.hpp"
-#include "model/attached.hpp"
+#include "load/saved/saved_preamble.hpp"
 #include "model/run_figures.hpp"
-#include "store/metrics.hpp"
 
 #include <utility>
 
@@ -43,52 +41,6 @@ std::vector<double> sized(std::vector<double> column, std::string_view key, size
                                 column.size(), count));
     column.resize(count);
     return column;
-}
-
-/// Each option with its value, which is quoted as for a shell. Their order has no effect.
-std::set<std::string> split_filters(const std::string &typed) {
-    std::set<std::string> filters;
-    std::string filter;
-    bool is_quoted = false;
-    int words = 0;
-    for (const char character : typed + ' ') {
-        if (character == '\'' && (is_quoted || !filter.ends_with('\\')))
-            is_quoted = !is_quoted;
-        if (character == ' ' && !is_quoted && ++words % 2 == 0)
-            filters.insert(std::exchange(filter, ""));
-        else
-            filter += character;
-    }
-    if (!without_blanks(filter).empty())
-        filters.insert(filter);
-    return filters;
-}
-
-/// A report may lack some traits, and the metric then has those that prof would record.
-Metric saved_metric(const std::string &name, const Json &listed, const Json &detailed) {
-    const format::MetricDescription *known = experiment::builtin_metric(name);
-    Metric metric = experiment::described_metric(known ? *known : format::counter_metric);
-    metric.name = name;
-    const std::string unit = listed.is_null() ? "ns" : text_at(listed, "unit");
-    metric.unit = unit == "ns" ? Unit::nanoseconds : unit == "bytes" ? Unit::bytes : Unit::count;
-    const std::string fold = text_at(detailed, "fold");
-    metric.fold = fold == "minimum"   ? Metric::Fold::minimum
-                  : fold == "maximum" ? Metric::Fold::maximum
-                                      : Metric::Fold::sum;
-    for (const auto &[key, trait] : {std::pair("exact", &Metric::exact),
-                                     {"measured", &Metric::is_measured},
-                                     {"estimated", &Metric::is_estimate},
-                                     {"wait", &Metric::is_wait},
-                                     {"follows_cpu_speed", &Metric::follows_cpu_speed},
-                                     {"clocked", &Metric::is_clocked},
-                                     {"on_cpu_clock", &Metric::is_on_cpu_clock}})
-        if (const Json &saved = member(detailed.is_null() ? listed : detailed, key);
-            !saved.is_null())
-            metric.*trait = saved == true;
-    if (metric.is_estimate)
-        metric.period = std::llround(checked_number(
-            member(detailed.is_null() ? listed : detailed, "period"), "period", 1, 1e15));
-    return metric;
 }
 
 /// The entries of the long lists are added first, in any order, and only the one metric is kept.
@@ -154,7 +106,9 @@ public:
             details.is_null() ? 0 : checked_number(member(details, "runs"), "runs", 1, most_runs));
         check_limits(0, (listed_.size() + 2 * list_at(details, "regions").size()) * runs);
         read_metric(member(details, "metrics"));
-        read_circumstances(report);
+        read_circumstances(report, side_);
+        side_.may_lack_inlines = member(report, "inlines").is_null() &&
+                                 std::ranges::none_of(listed_, &Listed::is_inlined);
         const SamplingModel sampling{
             side_, sums_in(totals), number_at(totals, "samples"),
             number_at(member(report, "experiment"), "tick_ns", usual_tick_ns)};
@@ -175,14 +129,7 @@ public:
         if (has_runs && details.contains("own_code"))
             add_ownership(sampling, member(details, "charged"));
         for (const Json &region : list_at(details, "regions"))
-            for (const char *statistic : {"median", "p95"})
-                side_.regions[text_at(region, "name")][statistic] = series_with_errors(
-                    sized(numbers_at(member(region, statistic), "ns"), "ns", runs),
-                    sized(numbers_at(member(region, statistic), "error_ns"), "error_ns", runs));
-        for (const Json &region : list_at(details, "regions"))
-            if (std::vector<double> counts = numbers_at(region, "count"); !counts.empty())
-                side_.region_counts[text_at(region, "name")] =
-                    sized(std::move(counts), "count", runs);
+            add_region(region, runs);
         if (text_at(report, "schema") == baseline_schema)
             add_baseline_parts(report, metrics_, side_);
         return std::move(side_);
@@ -214,32 +161,23 @@ private:
     };
 
     bool adds_up() const { return side_.metric.fold == Metric::Fold::sum; }
+    CostSums sums_by(const auto &value_of) const {
+        return {value_of(name_), value_of("cpu"), value_of("cpu_system"),
+                value_of(cpu_on_tick_name), value_of(variance_name(name_))};
+    }
+
     CostSums sums_in(const Json &values) const {
-        return {number_at(values, name_), number_at(values, "cpu"), number_at(values, "cpu_system"),
-                number_at(values, cpu_on_tick_name), number_at(values, variance_name(name_))};
+        return sums_by([&](std::string_view metric) { return number_at(values, metric); });
     }
 
     ChargedCost charged_cost(const Json &columns) const {
-        return {{sum_of(numbers_at(columns, name_)), sum_of(numbers_at(columns, "cpu")),
-                 sum_of(numbers_at(columns, "cpu_system")),
-                 sum_of(numbers_at(columns, cpu_on_tick_name)),
-                 sum_of(numbers_at(columns, variance_name(name_)))},
-                numbers_at(columns, name_)};
+        return {
+            sums_by([&](std::string_view metric) { return sum_of(numbers_at(columns, metric)); }),
+            numbers_at(columns, name_)};
     }
 
     void read_metric(const Json &traits) {
-        IdVector<Metric> metrics;
-        for (const Json &listed : metrics_)
-            metrics.add(saved_metric(text_at(listed, "name"), listed,
-                                     member(traits, text_at(listed, "name"))));
-        if (!member(traits, name_).is_null()) // Those that do not add up are not listed.
-            metrics.add(saved_metric(name_, {}, member(traits, name_)));
-        side_.kinds = recording_kinds(metrics);
-        side_.metric = metrics[measured_metric(metrics, name_)];
-        if (traits.is_object())
-            for (const auto &[name, detailed] : traits.items())
-                metrics.add(saved_metric(name, {}, detailed));
-        side_.is_about_leaves = describes_leaf(metrics, side_.metric);
+        read_saved_metric(metrics_, traits, name_, side_);
         if (side_.metric.is_estimate)
             return;
         // Where the period was not saved, each count is still a multiple of it.
@@ -249,39 +187,6 @@ private:
                 period = std::gcd(period, static_cast<int64_t>(listed.self.value));
         side_.metric.period =
             std::llround(number_at(member(traits, name_), "period", static_cast<double>(period)));
-    }
-
-    void read_circumstances(const Json &report) {
-        const Json &experiment = member(report, "experiment"), &quality = member(report, "quality");
-        side_.runs = static_cast<size_t>(std::max(1.0, number_at(experiment, "runs")));
-        for (const Json &word : list_at(experiment, "command"))
-            side_.command.push_back(word.get<std::string>());
-        if (const Json &status = member(experiment, "exit_status"); !status.is_null())
-            side_.exit_status = static_cast<int>(checked_number(status, "exit_status", -255, 255));
-        else if (experiment.contains("exit_status"))
-            side_.exit_status.reset();
-        side_.directory = text_at(experiment, "directory");
-        side_.harness = text_at(experiment, "harness");
-        side_.host = text_at(experiment, "host");
-        side_.cpu_model = text_at(experiment, "cpu_model");
-        side_.cpu_count = static_cast<int64_t>(number_at(experiment, "cpu_count"));
-        side_.interval_ns = static_cast<int64_t>(number_at(experiment, "interval_ns"));
-        side_.ranks = static_cast<size_t>(number_at(experiment, "ranks"));
-        side_.run_wall_ns = number_at(experiment, "wall_ns") / static_cast<double>(side_.runs);
-        side_.filters = split_filters(text_at(report, "filters"));
-        side_.may_lack_inlines = member(report, "inlines").is_null() &&
-                                 std::ranges::none_of(listed_, &Listed::is_inlined);
-        if (member(report, "inlines") == false)
-            side_.filters.insert("--no-inlines");
-        side_.quality = {text_at(quality, "clock"), number_at(quality, "cpu_sampled", 1),
-                         number_at(quality, "complete_stacks", 1),
-                         static_cast<uint64_t>(number_at(quality, "lost_events"))};
-        for (const Json &warning : list_at(quality, "warnings"))
-            side_.quality.warnings.push_back(
-                {text_at(warning, "code"), text_at(warning, "message")});
-        side_.engine = text_at(experiment, "engine");
-        side_.exit_status =
-            judged_exit_status(side_.exit_status, side_.engine, side_.quality.warnings);
     }
 
     /// Finds each detail's function by name and sums, so that a script may have reordered them.
@@ -326,6 +231,16 @@ private:
         }
         if (side_.is_cut)
             side_.whole = sampling.series(sampling.totals);
+    }
+
+    void add_region(const Json &region, size_t runs) {
+        const std::string name = text_at(region, "name");
+        for (const char *statistic : {"median", "p95"})
+            side_.regions[name][statistic] = series_with_errors(
+                sized(numbers_at(member(region, statistic), "ns"), "ns", runs),
+                sized(numbers_at(member(region, statistic), "error_ns"), "error_ns", runs));
+        if (std::vector<double> counts = numbers_at(region, "count"); !counts.empty())
+            side_.region_counts[name] = sized(std::move(counts), "count", runs);
     }
 
     void add_ownership(const SamplingModel &sampling, const Json &charged) {
