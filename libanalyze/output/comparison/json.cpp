@@ -10,10 +10,6 @@
 namespace prof::compare {
 namespace {
 
-std::string json_fraction(double value) {
-    return std::isfinite(value) ? fmt::format("{:.6f}", value) : "null";
-}
-
 struct ComparisonJson : JsonWriter {
     using JsonWriter::JsonWriter;
 

@@ -13,15 +13,6 @@ namespace {
 
 using report::Ink;
 
-void write_wrapped(const std::string &text, size_t indent, Ink ink, const report::Screen &screen,
-                   std::ostream &out) {
-    if (text.empty())
-        return;
-    for (const std::string &line :
-         wrap_words(terminal_text(text), std::max(screen.width, indent + 20) - indent))
-        out << std::string(indent, ' ') << painted(screen, ink, line) << '\n';
-}
-
 void write_findings_table(const std::vector<Line> &findings, const report::Screen &screen,
                           std::ostream &out) {
     const Finding no_finding;

@@ -193,6 +193,10 @@ std::string_view name_of(Schedule schedule) {
     return names[static_cast<int>(schedule)];
 }
 
+std::string json_fraction(double value) {
+    return std::isfinite(value) ? fmt::format("{:.6f}", value) : "null";
+}
+
 std::string Line::sentence() const {
     const std::string amount = change.empty() ? "" : fmt::format(" {} ({}),", change, interval);
     const std::string subject = function && !benchmark.empty() ? name + " in " + benchmark : name;

@@ -14,6 +14,9 @@ std::string_view word_for(Verdict verdict, Unit unit);
 /// The kinds of time that make up the total, the one that grew most first.
 std::vector<std::pair<std::string, Means>> changed_parts(const Comparison &comparison);
 
+/// As a JSON number, or `null` if it is not finite.
+std::string json_fraction(double value);
+
 /// One finding, as the cells of a table.
 struct Line {
     const Finding *finding;

@@ -39,6 +39,10 @@ enum class Ink { plain, bold, faint, hot, warm, bar };
 /// `text` is terminal-safe.
 std::string painted(const Screen &screen, Ink ink, const std::string &text);
 
+/// A paragraph that fits the screen; nothing for an empty text.
+void write_wrapped(const std::string &text, size_t indent, Ink ink, const Screen &screen,
+                   std::ostream &out);
+
 /// Lays it out for a terminal.
 void write_text_table(ShownTable table, const Screen &screen, std::ostream &out);
 

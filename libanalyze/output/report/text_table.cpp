@@ -198,6 +198,15 @@ std::string painted(const Screen &screen, Ink ink, const std::string &text) {
     return fmt::format("\x1b[{}m{}\x1b[0m", codes[static_cast<int>(ink)], text);
 }
 
+void write_wrapped(const std::string &text, size_t indent, Ink ink, const Screen &screen,
+                   std::ostream &out) {
+    if (text.empty())
+        return;
+    for (const std::string &line :
+         wrap_words(terminal_text(text), std::max(screen.width, indent + 20) - indent))
+        out << std::string(indent, ' ') << painted(screen, ink, line) << '\n';
+}
+
 void write_text_table(ShownTable table, const Screen &screen, std::ostream &out) {
     TableLayout(std::move(table), screen).write(out);
 }

@@ -4,13 +4,12 @@
 #include "output/trend/formats.hpp"
 
 #include <cmath>
-#include <fmt/format.h>
 
 namespace prof::compare {
 namespace {
 
 void add_ratio(JsonWriter &json, std::string_view key, double ratio) {
-    json.key(key).literal(std::isfinite(ratio) ? fmt::format("{:.6f}", ratio) : "null");
+    json.key(key).literal(json_fraction(ratio));
 }
 
 void add_track(JsonWriter &json, const Trend &trend, const Track &track) {

@@ -65,11 +65,7 @@ private:
     }
 
     void wrap(const std::string &text, size_t indent, report::Ink ink) {
-        if (text.empty())
-            return;
-        for (const std::string &line :
-             wrap_words(terminal_text(text), std::max(screen_.width, indent + 20) - indent))
-            out_ << std::string(indent, ' ') << painted(screen_, ink, line) << '\n';
+        write_wrapped(text, indent, ink, screen_, out_);
     }
 
     void write_rows(std::vector<Row> rows) {
