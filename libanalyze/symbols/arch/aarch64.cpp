@@ -72,8 +72,7 @@ std::optional<uint64_t> a64_thunk_target(const ElfFile &file, std::string_view s
         (symbol.starts_with("__AArch64") && symbol.find("Thunk_") != symbol.npos);
     if (!is_veneer && !symbol.ends_with("$thunk"))
         return {};
-    const A64Registers::Value target = a64_stub_target(
-        file.bytes_from(code.start).substr(0, code.end - code.start), code.start, &file);
+    const A64Registers::Value target = a64_stub_target(file.bytes_in(code), code.start, &file);
     return target.kind == A64Registers::Value::Kind::address ? target.address : 0;
 }
 

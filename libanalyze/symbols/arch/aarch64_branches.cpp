@@ -10,10 +10,6 @@ namespace {
 
 using A64Kind = A64Registers::Value::Kind;
 
-bool a64_holds(AddressRange range, uint64_t address) {
-    return address >= range.start && address < range.end;
-}
-
 Branch direct_a64_branch(const A64Instruction &branch) {
     return {{branch.address, branch.end()}, branch.is_call(), Branch::Way::direct, branch.target()};
 }
@@ -25,8 +21,7 @@ Branch indirect_a64_branch(const A64Instruction &instruction, A64Registers::Valu
     if (target.kind == A64Kind::slot || target.kind == A64Kind::address) {
         branch.way = target.kind == A64Kind::slot ? Branch::Way::slot : Branch::Way::direct;
         branch.target = target.address;
-    } else if (target.kind == A64Kind::table && !branch.is_call &&
-               a64_holds(function, target.address)) {
+    } else if (target.kind == A64Kind::table && !branch.is_call && function.holds(target.address)) {
         branch.way = Branch::Way::table;
     }
     return branch;
@@ -35,8 +30,7 @@ Branch indirect_a64_branch(const A64Instruction &instruction, A64Registers::Valu
 } // namespace
 
 std::vector<Branch> aarch64_branches(const ElfFile &file, AddressRange function) {
-    const std::string_view bytes =
-        file.bytes_from(function.start).substr(0, function.end - function.start);
+    const std::string_view bytes = file.bytes_in(function);
     std::vector<A64Instruction> code;
     std::set<uint64_t> joins;
     for (size_t at = 0; at + A64Instruction::bytes <= bytes.size(); at += A64Instruction::bytes) {
@@ -54,8 +48,7 @@ std::vector<Branch> aarch64_branches(const ElfFile &file, AddressRange function)
         if (next.is_indirect_jump() || next.is_indirect_call()) {
             branches.push_back(indirect_a64_branch(next, registers[next.source()], function));
             has_table |= branches.back().way == Branch::Way::table;
-        } else if (next.is_direct_call() ||
-                   (next.is_direct() && !a64_holds(function, next.target()))) {
+        } else if (next.is_direct_call() || (next.is_direct() && !function.holds(next.target()))) {
             branches.push_back(direct_a64_branch(next));
         }
         registers.pass(next, &file);
@@ -66,7 +59,7 @@ std::vector<Branch> aarch64_branches(const ElfFile &file, AddressRange function)
             runs_on = !next.never_goes_on() && !next.is_call();
     }
     if (runs_on || code.size() * A64Instruction::bytes != function.end - function.start)
-        branches.push_back({{function.end, function.end}, false, Branch::Way::unknown});
+        branches.push_back(Branch::unknown_exit(function));
     return branches;
 }
 
@@ -85,7 +78,7 @@ ResolverChoices aarch64_resolver_choices(const ElfFile &file, AddressRange resol
         auto [address, registers] = paths.back();
         paths.pop_back();
         const auto next = A64Instruction::at(file, address);
-        if (!a64_holds(resolver, address) || next.is_indirect_jump() ||
+        if (!resolver.holds(address) || next.is_indirect_jump() ||
             (next.is_return() && registers[0].kind != A64Kind::address)) {
             choices.are_all = false;
         } else if (next.is_return()) {

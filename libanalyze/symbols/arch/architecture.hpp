@@ -34,6 +34,11 @@ struct Branch : AddressRange {
     bool is_call = false;
     Way way = Way::direct;
     uint64_t target = 0;
+
+    /// For a function that runs on past its end, or whose code cannot all be read.
+    static Branch unknown_exit(AddressRange function) {
+        return {{function.end, function.end}, false, Way::unknown};
+    }
 };
 
 /// The functions that the resolver of an indirect function may return.

@@ -59,8 +59,8 @@ struct X86Instruction {
 class X86Reader {
 public:
     X86Reader(const ElfFile &file, AddressRange range)
-        : code_(file.bytes_from(range.start).substr(0, range.end - range.start)),
-          start_(range.start), is_lost_(code_.size() != range.end - range.start) {}
+        : code_(file.bytes_in(range)), start_(range.start),
+          is_lost_(code_.size() != range.end - range.start) {}
 
     /// False at the end, and at anything that is no instruction.
     bool read(X86Instruction &next) {
@@ -183,26 +183,23 @@ Branch branch_of(const X86Instruction &instruction) {
 
 std::vector<Branch> x86_64_branches(const ElfFile &file, AddressRange function) {
     std::vector<Branch> branches;
-    const auto is_inside = [&](uint64_t address) {
-        return address >= function.start && address < function.end;
-    };
     X86Reader reader(file, function);
     JumpTables tables;
     bool runs_on = false;
     for (X86Instruction next; reader.read(next); tables.pass(next)) {
         if (next.is_indirect_jump() &&
-            (next.is_absolute_table()
-                 ? is_inside(read_plain<uint64_t>(file.bytes_from(uint64_t(next.displacement))))
-                 : tables.is_used_by(next)))
+            (next.is_absolute_table() ? function.holds(read_plain<uint64_t>(
+                                            file.bytes_from(uint64_t(next.displacement))))
+                                      : tables.is_used_by(next)))
             branches.push_back({{next.start, next.end}, false, Branch::Way::table});
         else if (next.is_call() || next.is_indirect_jump() ||
-                 (next.is_direct_jump() && !is_inside(next.end + uint64_t(next.immediate))))
+                 (next.is_direct_jump() && !function.holds(next.end + uint64_t(next.immediate))))
             branches.push_back(branch_of(next));
         if (!next.is_padding())
             runs_on = !next.may_end_function();
     }
     if (reader.is_lost() || runs_on)
-        branches.push_back({{function.end, function.end}, false, Branch::Way::unknown});
+        branches.push_back(Branch::unknown_exit(function));
     return branches;
 }
 

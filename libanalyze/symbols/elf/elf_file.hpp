@@ -67,6 +67,10 @@ public:
     std::string_view section_bytes(size_t index) const;
     /// What is loaded from an ELF address to the end of its segment.
     std::string_view bytes_from(uint64_t address) const;
+    /// Fewer, if the segment ends first.
+    std::string_view bytes_in(AddressRange range) const {
+        return bytes_from(range.start).substr(0, range.end - range.start);
+    }
 
     /// Lower-case hex; may be empty.
     std::string build_id() const;

@@ -9,6 +9,8 @@ namespace prof {
 
 struct AddressRange {
     uint64_t start = 0, end = 0;
+
+    bool holds(uint64_t address) const { return address >= start && address < end; }
 };
 
 template <class Value>

@@ -198,9 +198,8 @@ std::vector<TailCallFinder::Frame> TailCallFinder::frames_after(Place call, uint
 TailCallFinder::Chain TailCallFinder::between(Place call, Place callee) {
     const uint32_t start = called_node(call);
     const Node &first = nodes_[start];
-    const bool is_plain_call = first.piece && first.module == callee.module &&
-                               callee.address >= first.piece->start &&
-                               callee.address < first.piece->end;
+    const bool is_plain_call =
+        first.piece && first.module == callee.module && first.piece->holds(callee.address);
     // Any stub may lead to the loader, which binds it.
     if (start == anywhere || is_plain_call || !flow_of(callee.module) ||
         modules_[callee.module].name.starts_with("ld-"))
