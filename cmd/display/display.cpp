@@ -29,10 +29,9 @@ void check_not_only_inlined(const Profile &profile, FunctionId function) {
 bool folds_interpreter(const Profile &profile, const DisplayRequest &request) {
     const IdVector<Function, bool> is_its_own = interpreter_functions(profile);
     const auto needs_them = [&](const report::ViewRequest &view) {
-        return view.function ? is_its_own[view.function]
-                             : view.view->option == "pcs" || view.view->option == "truncated";
+        return view.function ? is_its_own[view.function] : view.view->needs.interpreter_frames;
     };
-    const bool is_for_people = request.export_format ? request.export_format->name == "html"
+    const bool is_for_people = request.export_format ? request.export_format->is_for_people
                                                      : request.format->is_for_people;
     return std::ranges::any_of(is_its_own, std::identity()) &&
            request.folds_interpreter.value_or(is_for_people &&

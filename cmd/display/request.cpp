@@ -15,21 +15,6 @@
 namespace prof {
 namespace {
 
-/// The first that fits chooses the format.
-constexpr std::pair<std::string_view, std::string_view> format_extensions[] = {
-    {".speedscope.json", "speedscope"},
-    {".trace.json", "trace"},
-    {".json", "json"},
-    {".csv", "csv"},
-    {".md", "markdown"},
-    {".html", "html"},
-    {".htm", "html"},
-    {".pprof", "pprof"},
-    {".pb.gz", "pprof"},
-    {".folded", "folded"},
-    {".callgrind", "callgrind"},
-};
-
 constexpr char display_examples[] =
     R"(  prof display                                  the newest experiment's hottest functions
   prof display exp --calltree --focus parse     the call tree around one function
@@ -155,9 +140,18 @@ void DisplayRequest::set_format(std::string_view name) {
 }
 
 std::string_view format_of_path(std::string_view path) {
-    for (const auto &[extension, format] : format_extensions)
-        if (has_extension(path, extension))
-            return format;
+    const auto is_named_by_path = [&](const auto &format) {
+        return std::ranges::any_of(format.extensions, [&](std::string_view extension) {
+            return has_extension(path, extension);
+        });
+    };
+    // Exports come first, as some of their extensions end in `.json`.
+    for (const ExportFormat &format : export_formats)
+        if (is_named_by_path(format))
+            return format.name;
+    for (const report::Format &format : report::formats)
+        if (is_named_by_path(format))
+            return format.name;
     return report::formats[0].name;
 }
 

@@ -23,7 +23,9 @@ struct ExportOptions {
 using WriteExport = void(const Profile &profile, const ExportOptions &options, std::ostream &out);
 
 struct ExportFormat {
-    std::string_view name; ///< As given to `--format`.
+    std::string_view name;          ///< As given to `--format`.
+    std::string_view extensions[2]; ///< That choose it for an output file.
+    bool is_for_people;             ///< Python's own frames are then folded.
     bool needs_times;
     bool is_binary;      ///< Not for a terminal.
     bool takes_no_notes; ///< Hints and the like are not to be added to the profile's warnings.
@@ -34,13 +36,20 @@ WriteExport write_html, write_pprof, write_folded, write_speedscope, write_callg
     write_baseline, write_pyroscope;
 
 inline constexpr ExportFormat export_formats[] = {
-    {.name = "html", .needs_times = true, .write = write_html},
-    {.name = "pprof", .is_binary = true, .write = write_pprof},
+    {.name = "html",
+     .extensions = {".html", ".htm"},
+     .is_for_people = true,
+     .needs_times = true,
+     .write = write_html},
+    {.name = "pprof", .extensions = {".pprof", ".pb.gz"}, .is_binary = true, .write = write_pprof},
     {.name = "pyroscope", .is_binary = true, .write = write_pyroscope},
-    {.name = "folded", .write = write_folded},
-    {.name = "speedscope", .needs_times = true, .write = write_speedscope},
-    {.name = "callgrind", .write = write_callgrind},
-    {.name = "trace", .needs_times = true, .write = write_trace},
+    {.name = "folded", .extensions = {".folded"}, .write = write_folded},
+    {.name = "speedscope",
+     .extensions = {".speedscope.json"},
+     .needs_times = true,
+     .write = write_speedscope},
+    {.name = "callgrind", .extensions = {".callgrind"}, .write = write_callgrind},
+    {.name = "trace", .extensions = {".trace.json"}, .needs_times = true, .write = write_trace},
     {.name = "baseline", .takes_no_notes = true, .write = write_baseline},
 };
 

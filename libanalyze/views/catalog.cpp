@@ -10,7 +10,7 @@ MakeView functions_view, calltree_view, callers_view, callers_callees_view, line
 
 namespace {
 
-constexpr ViewNeeds timed{.times = true};
+constexpr ViewNeeds timed{.times = true}, native{.interpreter_frames = true};
 
 constexpr ViewNeeds recorded(std::string_view metric, std::string_view flag) {
     return {.metric = metric, .recorded_by = flag};
@@ -26,7 +26,7 @@ std::span<const View> all_views() {
         {"callers-callees", "FUNC", "Who calls a function, and what it calls",
          callers_callees_view},
         {"lines", "", "Cost by source line", lines_view},
-        {"pcs", "", "Cost by instruction", pcs_view},
+        {"pcs", "", "Cost by instruction", pcs_view, native},
         {"source", "FUNC", "A function's source, with the cost of each line", source_view},
         {"disasm", "FUNC", "A function's instructions, with their cost", disasm_view},
         {"modules", "", "Cost by executable and library", modules_view},
@@ -46,7 +46,8 @@ std::span<const View> all_views() {
         {"locks", "", "Waiting, by lock and stack", locks_view, recorded("lock_wait", "--locks")},
         {"io", "", "Input and output, by file and stack", io_view, recorded("io_wait", "--io")},
         {"parallel", "", "Imbalance and waiting, by OpenMP region", parallel_view},
-        {"truncated", "", "Why stacks are incomplete, and where their walks ended", truncated_view},
+        {"truncated", "", "Why stacks are incomplete, and where their walks ended", truncated_view,
+         native},
         {"summary", "", "What ran, where, and what it used", summary_view},
     };
     return views;

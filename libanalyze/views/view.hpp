@@ -49,7 +49,8 @@ struct ViewNeeds {
     bool times = false;
     /// The metric that it shows first, and the flag of `prof collect` that records it.
     std::string_view metric, recorded_by;
-    bool is_by_time_alone = false; ///< It tells CPU samples apart by nothing but stack and time.
+    bool is_by_time_alone = false;   ///< It tells CPU samples apart by nothing but stack and time.
+    bool interpreter_frames = false; ///< It is about machine code, so Python's own frames stay.
 };
 
 struct View {
