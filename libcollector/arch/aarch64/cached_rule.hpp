@@ -15,29 +15,25 @@
 // the cache, and the lowest two are 0 in the address of any instruction.
 #pragma once
 
+#include "arch/common/rule_word.hpp"
 #include "arch/registers.hpp"
 
 namespace prof::arch {
 
-class CachedRule {
+class CachedRule : public RuleWord {
 public:
     static constexpr uint64_t place_mask = 0xfff8;
     static constexpr uint64_t key_mask = ((1UL << user_address_bits) - 4) & ~place_mask;
-    static constexpr uint32_t module_limit = 1024;
-    static constexpr unsigned module_shift = 48;
 
     /// Two neighbours share a place, which has room for both.
     static uintptr_t instruction_key(uintptr_t pc) { return pc; }
 
     CachedRule() = default;
-    explicit constexpr CachedRule(uint64_t word)
-        : word(word), module_bits(word & uint64_t{module_limit - 1} << module_shift) {}
+    explicit constexpr CachedRule(uint64_t word) : RuleWord(word) {}
     /// A rule that does not fit becomes `Step::by_table`.
     explicit constexpr CachedRule(const FrameRule &rule, uint64_t module = 0,
                                   bool is_permanent = false, bool follows_call = false)
-        : word(pack(rule) | module % module_limit << module_shift |
-               (is_permanent ? permanent_bit : 0) | (follows_call ? call_bit : 0)),
-          module_bits(module << module_shift) {}
+        : RuleWord(pack(rule), module, is_permanent, follows_call) {}
 
     Step step() const {
         if (kind() == rare_kind)
@@ -61,18 +57,7 @@ public:
     }
     uintptr_t fp_slot() const { return return_slot() + (saves_fp() ? 1 : 0); }
 
-    /// Whether a call ends here, as it does before any ordinary return address. If so, nothing is
-    /// saved below the register that the offset counts from.
-    bool follows_call() const { return (word & call_bit) != 0; }
-    bool is_permanent() const { return (word & permanent_bit) != 0; }
-    bool is_permanent_call() const { return word >= (permanent_bit | call_bit); }
-
-    uint32_t module() const { return static_cast<uint32_t>(module_bits >> module_shift); }
-    uint64_t frame(uintptr_t address) const { return module_bits | address; }
-    uint64_t packed() const { return word; }
-
 private:
-    static constexpr uint64_t permanent_bit = 1UL << 63, call_bit = 1UL << 62;
     static constexpr uint64_t not_sp_bit = 1UL << 15, saves_fp_bit = 1UL << 14, from_top_bit = 2;
     static constexpr uint64_t rare_kind = not_sp_bit, fp_kind = not_sp_bit | saves_fp_bit;
     static constexpr uint64_t offset_mask = 0x3ff8, where_shift = 58, where_limit = 32;
@@ -106,9 +91,6 @@ private:
 
     uint64_t kind() const { return word & fp_kind; }
     uint64_t where() const { return (word >> where_shift) % (where_limit / 2) * 2 | word % 2; }
-
-    uint64_t word = 0;
-    uint64_t module_bits = 0; ///< The module, even if it is too large for `word`.
 };
 
 } // namespace prof::arch

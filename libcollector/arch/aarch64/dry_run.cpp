@@ -62,8 +62,7 @@ void DryRun::transfer(const Instruction &instruction) {
 }
 
 void DryRun::pass(const Instruction &instruction) {
-    for (unsigned bits = instruction.clobbered; bits != 0; bits &= bits - 1)
-        registers[__builtin_ctz(bits)] = unknown();
+    clobber(instruction.clobbered);
     if (instruction.flow == Flow::call) {
         registers[return_column] = link_of_call;
         has_restored_link = false;

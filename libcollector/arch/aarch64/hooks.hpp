@@ -10,11 +10,7 @@
 namespace prof::arch {
 
 /// The current versions of functions whose oldest may behave differently. See the .map files too.
-inline constexpr char condition_version[] = "GLIBC_2.17", realpath_version[] = "GLIBC_2.17",
-                      fmemopen_version[] = "GLIBC_2.22", glob_version[] = "GLIBC_2.27";
-
-/// Other libraries had functions of this name before glibc did, so only a call to glibc's is ours.
-#define PROF_ONLY_GLIBC_OPENAT2 asm(".symver openat2, openat2@GLIBC_2.43, remove");
+inline constexpr char condition_version[] = "GLIBC_2.17", realpath_version[] = "GLIBC_2.17";
 
 /// The generic timer, which counts at 24 MHz to 1 GHz.
 inline uint64_t read_cycles() {

@@ -1,6 +1,8 @@
 // How glibc and seccomp name this processor.
 #pragma once
 
+#include "arch/common/libc_versions.hpp"
+
 #include <elf.h>
 #include <linux/audit.h>
 
@@ -10,11 +12,6 @@ inline constexpr unsigned elf_machine = EM_AARCH64;
 inline constexpr unsigned audit_machine = AUDIT_ARCH_AARCH64;
 inline constexpr char loader_name[] = "ld-linux-aarch64.so.1";
 #define PROF_OLDEST_SYMBOL_VERSION "GLIBC_2.17"
-#define PROF_EXPORT_AS_OLDEST(function, name)                                                      \
-    asm(".symver " function ", " name "@" PROF_OLDEST_SYMBOL_VERSION);
-/// Exports `function` under no other name, and only to references that ask for this version.
-#define PROF_EXPORT_ONLY_AS(function, name, version)                                               \
-    asm(".symver " function ", " name "@" version ", remove");
 #define PROF_TLS_IS_ABOVE_DESCRIPTOR 1
 inline constexpr unsigned least_stack_bytes = 128 * 1024; ///< PTHREAD_STACK_MIN
 #define PROF_HAS_OLDER_POSIX_SPAWN 0

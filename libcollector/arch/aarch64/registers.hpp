@@ -1,7 +1,7 @@
 // The registers, by their DWARF numbers, and where calls and signals leave them.
 #pragma once
 
-#include "arch/common/frame_rule.hpp"
+#include "arch/common/register_set.hpp"
 
 namespace prof::arch {
 
@@ -80,40 +80,17 @@ inline Position caller_of(const void *frame) {
     return *static_cast<const Position *>(frame);
 }
 
-/// Any of them may be unknown.
-class Registers {
+class Registers : public RegisterSet<register_count, pc_register, sp_register, fp_register> {
 public:
     /// How much of a signal's or a coroutine's context the constructor reads.
     static constexpr size_t context_bytes = 448;
 
     Registers() = default;
-    explicit Registers(const void *context) : known((uint64_t{1} << register_count) - 1) {
+    explicit Registers(const void *context) {
+        known = all;
         __builtin_memcpy(values, static_cast<const char *>(context) + context_bytes - sizeof values,
                          sizeof values);
     }
-
-    bool has(uint64_t number) const {
-        return number < register_count && (known >> number & 1) != 0;
-    }
-    uintptr_t operator[](uint64_t number) const { return has(number) ? values[number] : 0; }
-    Position position(bool is_interrupted = true) const {
-        return {(*this)[pc_register], (*this)[sp_register], (*this)[fp_register], is_interrupted};
-    }
-
-    void set(unsigned number, uintptr_t value) {
-        values[number] = value;
-        known |= uint64_t{1} << number;
-    }
-    void keep_only(uint64_t bits) { known &= bits; }
-    void set(const Position &position) {
-        set(pc_register, position.pc);
-        set(sp_register, position.sp);
-        set(fp_register, position.fp);
-    }
-
-private:
-    uint64_t known = 0;
-    uintptr_t values[register_count];
 };
 
 } // namespace prof::arch

@@ -45,6 +45,11 @@ protected:
         return {last_unknown, 0, {}};
     }
 
+    void clobber(unsigned bits) {
+        for (; bits != 0; bits &= bits - 1)
+            registers[__builtin_ctz(bits)] = unknown();
+    }
+
     Value plus(Value value, int32_t offset) {
         int32_t &last = value.offsets[value.loads];
         return __builtin_add_overflow(last, offset, &last) ? unknown() : value;

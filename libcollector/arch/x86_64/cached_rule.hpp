@@ -19,18 +19,17 @@
 // The cache fills in `key`. The bits of the key that `offset` covers choose the place in the cache.
 #pragma once
 
+#include "arch/common/rule_word.hpp"
 #include "arch/registers.hpp"
 
 #include <bit>
 
 namespace prof::arch {
 
-class CachedRule {
+class CachedRule : public RuleWord {
 public:
     static constexpr uint64_t place_mask = 0xfff8;
     static constexpr uint64_t key_mask = ((1UL << user_address_bits) - 1) & ~place_mask;
-    static constexpr uint32_t module_limit = 1024;
-    static constexpr unsigned module_shift = 48;
 
     /// Moves the lowest bits up to where the cache tells neighbours apart.
     static uintptr_t instruction_key(uintptr_t pc) {
@@ -38,14 +37,11 @@ public:
     }
 
     CachedRule() = default;
-    explicit constexpr CachedRule(uint64_t word)
-        : word(word), module_bits(word & uint64_t{module_limit - 1} << module_shift) {}
+    explicit constexpr CachedRule(uint64_t word) : RuleWord(word) {}
     /// A rule that does not fit becomes `Step::by_table`.
     explicit constexpr CachedRule(const FrameRule &rule, uint64_t module = 0,
                                   bool is_permanent = false, bool follows_call = false)
-        : word(pack(rule) | module % module_limit << module_shift |
-               (is_permanent ? permanent_bit : 0) | (follows_call ? call_bit : 0)),
-          module_bits(module << module_shift) {}
+        : RuleWord(pack(rule), module, is_permanent, follows_call) {}
 
     Step step() const {
         if (is_from_sp() || is_from_fp())
@@ -69,18 +65,7 @@ public:
     uintptr_t return_slot() const { return 1; }
     uintptr_t fp_slot() const { return 1 + slot(); }
 
-    /// Whether a call ends here, as it does before any ordinary return address. If so, nothing is
-    /// saved below the register that the offset counts from.
-    bool follows_call() const { return (word & call_bit) != 0; }
-    bool is_permanent() const { return (word & permanent_bit) != 0; }
-    bool is_permanent_call() const { return word >= (permanent_bit | call_bit); }
-
-    uint32_t module() const { return static_cast<uint32_t>(module_bits >> module_shift); }
-    uint64_t frame(uintptr_t address) const { return module_bits | address; }
-    uint64_t packed() const { return word; }
-
 private:
-    static constexpr uint64_t permanent_bit = 1UL << 63, call_bit = 1UL << 62;
     static constexpr uint64_t not_sp_bit = 1UL << 61, fp_bit = 1UL << 47, register_bit = 1UL << 15;
     static constexpr uint64_t slot_shift = 58, slot_limit = 8, where_shift = 10, where_limit = 32;
     static constexpr uint64_t first_rare = static_cast<uint64_t>(Step::realigned), moved_return = 7;
@@ -107,9 +92,6 @@ private:
     }
 
     uint64_t slot() const { return (word >> slot_shift) % slot_limit; }
-
-    uint64_t word = 0;
-    uint64_t module_bits = 0; ///< The module, even if it is too large for `word`.
 };
 
 } // namespace prof::arch

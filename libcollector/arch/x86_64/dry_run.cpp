@@ -64,8 +64,7 @@ DryRun::Value DryRun::pop() {
 }
 
 void DryRun::pass(const Instruction &instruction) {
-    for (unsigned bits = instruction.clobbered; bits != 0; bits &= bits - 1)
-        registers[__builtin_ctz(bits)] = unknown();
+    clobber(instruction.clobbered);
     if (const Value &sp = registers[rsp]; instruction.flow == Flow::call) {
         if (!has_called || (sp.is_near(highest_call) && sp.minus(highest_call) > 0))
             highest_call = sp;

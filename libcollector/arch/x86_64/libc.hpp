@@ -1,6 +1,8 @@
 // How glibc and seccomp name this processor.
 #pragma once
 
+#include "arch/common/libc_versions.hpp"
+
 #include <elf.h>
 #include <linux/audit.h>
 
@@ -10,11 +12,6 @@ inline constexpr unsigned elf_machine = EM_X86_64;
 inline constexpr unsigned audit_machine = AUDIT_ARCH_X86_64;
 inline constexpr char loader_name[] = "ld-linux-x86-64.so.2";
 #define PROF_OLDEST_SYMBOL_VERSION "GLIBC_2.2.5"
-#define PROF_EXPORT_AS_OLDEST(function, name)                                                      \
-    asm(".symver " function ", " name "@" PROF_OLDEST_SYMBOL_VERSION);
-/// Exports `function` under no other name, and only to references that ask for this version.
-#define PROF_EXPORT_ONLY_AS(function, name, version)                                               \
-    asm(".symver " function ", " name "@" version ", remove");
 /// Every Linux from this release on has CONFIG_POSIX_CPU_TIMERS_TASK_WORK.
 inline constexpr int timer_deferring_kernel[] = {5, 9};
 /// Since this version, a file in no executable format is not handed to `sh`.

@@ -1,7 +1,7 @@
 // The registers, by their DWARF numbers, and where calls and signals leave them.
 #pragma once
 
-#include "arch/common/frame_rule.hpp"
+#include "arch/common/register_set.hpp"
 
 namespace prof::arch {
 
@@ -58,14 +58,14 @@ inline Position caller_of(const void *frame) {
     return {record[1], reinterpret_cast<uintptr_t>(record + 2), record[0]};
 }
 
-/// Any of them may be unknown.
-class Registers {
+class Registers : public RegisterSet<register_count, pc_register, sp_register, fp_register> {
 public:
     /// How much of a signal's or a coroutine's context the constructor reads.
     static constexpr size_t context_bytes = 176;
 
     Registers() = default;
-    explicit Registers(const void *context) : known((1U << register_count) - 1) {
+    explicit Registers(const void *context) {
+        known = all;
         constexpr uint8_t words[register_count] = {18, 17, 19, 16, 14, 13, 15, 20, 5,
                                                    6,  7,  8,  9,  10, 11, 12, 21};
 #pragma GCC unroll 17
@@ -74,33 +74,6 @@ public:
                              static_cast<const char *>(context) + words[number] * word_bytes,
                              word_bytes);
     }
-
-    bool has(uint64_t number) const {
-        return number < register_count && (known >> number & 1) != 0;
-    }
-    uintptr_t operator[](uint64_t number) const {
-        return has(number) ? values[number] : 0;
-    }
-    Position position(bool is_interrupted = true) const {
-        return {(*this)[pc_register], (*this)[sp_register], (*this)[fp_register], is_interrupted};
-    }
-
-    void set(unsigned number, uintptr_t value) {
-        values[number] = value;
-        known |= 1U << number;
-    }
-    void keep_only(uint32_t bits) {
-        known &= bits;
-    }
-    void set(const Position &position) {
-        set(pc_register, position.pc);
-        set(sp_register, position.sp);
-        set(fp_register, position.fp);
-    }
-
-private:
-    uint32_t known = 0;
-    uintptr_t values[register_count];
 };
 
 } // namespace prof::arch

@@ -26,7 +26,8 @@ PROF_OPENS(open, first) PROF_OPENS(open64, first) PROF_OPENS(creat, first) PROF_
 PROF_OPENS(__open_2, first) PROF_OPENS(__open64_2, first)
 PROF_OPENS(openat, second) PROF_OPENS(openat64, second)
 PROF_OPENS(__openat_2, second) PROF_OPENS(__openat64_2, second)
-PROF_OPENS(openat2, second) PROF_ONLY_GLIBC_OPENAT2
+// Other libraries had functions of this name before glibc did, so only a call to glibc's is ours.
+PROF_OPENS(openat2, second) PROF_ONLY_SINCE("2.43", openat2)
 PROF_ACCEPTS(accept) PROF_ACCEPTS(accept4)
 
 PROF_INTERPOSE(int, close, int descriptor) {
