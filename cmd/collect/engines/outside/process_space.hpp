@@ -3,8 +3,10 @@
 
 #include "collect/engines/outside/code_files.hpp"
 #include "python/weave.hpp"
+#include "unwind/rule_cache.hpp"
 
 #include <deque>
+#include <set>
 
 namespace prof::outside {
 
@@ -44,12 +46,31 @@ public:
     const collector::python::Interpreter *interpreter() const;
 
 private:
-    struct Family;
+    /// A process and its forks.
+    struct Family {
+        static constexpr uint32_t first_id = kernel_module + 1;
+
+        std::deque<LoadedModule> modules;
+        std::map<std::pair<const CodeFile *, uint64_t>, LoadedModule *> by_file_and_bias;
+        std::unique_ptr<collector::unwind::RuleCache> rules; ///< Made for the first sample.
+        std::optional<collector::python::Interpreter> interpreter;
+        bool has_run = false;
+        std::set<uintptr_t> thread_stack_pages; ///< From which a walk has reached a thread's root.
+
+        bool is_on_thread_stack(uintptr_t sp) const {
+            constexpr uintptr_t likely_depth = 1 << 20;
+            const auto above = thread_stack_pages.lower_bound(collector::unwind::page_start(sp));
+            return above != thread_stack_pages.end() && *above < sp + likely_depth;
+        }
+    };
     struct Range {
         uint64_t end = 0;
         LoadedModule *module = nullptr;
     };
     class View;
+
+    /// Null outside code.
+    const Range *range_at(uint64_t address) const;
 
     std::shared_ptr<Family> family_;
     std::map<uint64_t, Range> ranges_; ///< Of code, by start.
