@@ -5,8 +5,8 @@
 #include "base/wording.hpp"
 #include "collect/engines/outside/live/processes.hpp"
 #include "collect/perf_events.hpp"
+#include "collect/sample_keeper.hpp"
 
-#include <csignal>
 #include <fmt/format.h>
 #include <set>
 #include <sys/eventfd.h>
@@ -144,12 +144,7 @@ void LiveRecorder::start_reading() {
     opens_ = request_.window.start > 0 ? start + static_cast<uint64_t>(*request_.window.start) : 0;
     if (request_.window.end)
         closes_ = start + static_cast<uint64_t>(*request_.window.end);
-    // Signals are for the main thread, which waits for them.
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    reader_ = std::thread([this] {
+    reader_ = launch::start_deaf_thread([this] {
         try {
             read_until_stopped();
         } catch (...) {
@@ -157,7 +152,8 @@ void LiveRecorder::start_reading() {
             failure_ = std::current_exception();
         }
     });
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    if (!reader_.joinable())
+        throw Error("cannot start a thread to read the perf events; raise `ulimit -u`");
 }
 
 void LiveRecorder::read_until_stopped() {
