@@ -8,8 +8,12 @@
 
 namespace prof::outside {
 
-void for_each_mapping(uint32_t pid, const std::function<void(const PerfMapping &)> &visit) {
-    std::istringstream maps(read_file(fmt::format("/proc/{}/maps", pid)).value_or(""));
+void for_each_mapping(uint32_t pid, const MappingVisitor &visit) {
+    for_each_mapping_in(fmt::format("/proc/{}/maps", pid), visit);
+}
+
+void for_each_mapping_in(const std::string &path, const MappingVisitor &visit) {
+    std::istringstream maps(read_file(path).value_or(""));
     for (std::string line; std::getline(maps, line);) {
         PerfMapping mapping;
         uint64_t end = 0;

@@ -4,6 +4,7 @@
 #include "base/system.hpp"
 #include "base/wording.hpp"
 #include "collect/engines/simulate/image_records.hpp"
+#include "collect/engines/simulate/trouble.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -96,23 +97,16 @@ private:
         const std::string program = program_of(image);
         const bool is_counted = is_followed(image, program);
         collector::ImageWriter &writer = recording_.begin_image(image.pid);
-        constexpr size_t most_command_bytes = 1 << 16;
-        std::string tail = program + '\0';
-        uint32_t words = 0;
-        for (; words < image.command.size() && tail.size() < most_command_bytes; words++)
-            tail += image.command[words].substr(0, most_command_bytes) + '\0';
         const bool is_fork = counts.is_copy || (image.start && image.start->is_fork != 0);
-        append_record(
+        append_process(
             writer,
-            format::ProcessRecord{.start_time = start_time,
-                                  .pid = image.pid,
-                                  .parent_pid = image.parent_pid,
-                                  .argument_count = words,
-                                  .origin = is_fork ? format::Origin::fork : format::Origin::exec,
-                                  .ending = image.has_run_another ? format::Ending::exec
-                                                                  : format::Ending::unknown,
-                                  .excluded = !is_counted},
-            tail);
+            {.start_time = start_time,
+             .pid = image.pid,
+             .parent_pid = image.parent_pid,
+             .origin = is_fork ? format::Origin::fork : format::Origin::exec,
+             .ending = image.has_run_another ? format::Ending::exec : format::Ending::unknown,
+             .excluded = !is_counted},
+            program, image.command);
         const std::optional<ValgrindTrouble> trouble = find_trouble(image);
         if (trouble) {
             writer.warn(trouble->warning.code.c_str(), trouble->warning.message.c_str());

@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/wording.hpp"
+#include "collect/engines/outside/maps.hpp"
 #include "store/records.hpp"
 
 #include <algorithm>
@@ -13,15 +14,6 @@
 
 namespace prof::launch {
 namespace {
-
-/// The rest of the line that has `words` in it.
-std::optional<std::string> logged_after(const std::string &log, std::string_view words) {
-    const size_t found = log.find(words);
-    if (found == std::string::npos)
-        return {};
-    const size_t start = found + words.size();
-    return std::string(without_blanks(log.substr(start, log.find('\n', start) - start)));
-}
 
 uint32_t leading_pid(const std::string &text) {
     return static_cast<uint32_t>(std::strtoul(text.c_str(), nullptr, 10));
@@ -51,6 +43,14 @@ SimulatedImage read_simulated_image(const std::string &folder, const std::string
 }
 
 } // namespace
+
+std::optional<std::string> logged_after(const std::string &log, std::string_view words) {
+    const size_t found = log.find(words);
+    if (found == std::string::npos)
+        return {};
+    const size_t start = found + words.size();
+    return std::string(without_blanks(log.substr(start, log.find('\n', start) - start)));
+}
 
 std::vector<SimulatedImage> find_simulated_images(const std::string &folder) {
     using namespace format::simulation;
@@ -98,67 +98,13 @@ std::vector<std::string> find_forgotten_programs(const std::vector<SimulatedImag
     return forgotten;
 }
 
-std::optional<ValgrindTrouble> find_trouble(const SimulatedImage &image) {
-    const std::string &log = image.log, program = base_name(image.command.front());
-    if (const size_t found = log.find("Unrecognised instruction"); found != std::string::npos) {
-        // It says the same of the instruction that a program traps with on purpose.
-        if (const auto bytes = logged_after(log, "unhandled instruction ")) {
-            const std::string place = logged_after(log.substr(found), "   at 0x").value_or("");
-            return ValgrindTrouble{
-                {"unknown-instruction",
-                 fmt::format("valgrind cannot run an instruction of {}, in {}; {}", program,
-                             without_blanks(place.substr(place.find(':') + 1)),
-                             bytes->starts_with("bytes: 0x62")
-                                 ? "it is AVX-512, so build without -march=native, or with "
-                                   "-mno-avx512f"
-                             : bytes->starts_with("bytes")
-                                 ? "build for an older processor, such as -march=x86-64-v3"
-                                 : "build for an older processor, such as -march=armv8-a")},
-                log.find("default action of signal 4") != std::string::npos};
-        }
-    }
-    const auto failed = [&](const std::string &reason) {
-        return ValgrindTrouble{
-            {"valgrind-failed", fmt::format("valgrind could not run {}: {}", program, reason)},
-            true};
-    };
-    if (log.find("I can't recover") != std::string::npos)
-        return failed("it cannot read the debug data; compile with -gdwarf-4, or use valgrind "
-                      "3.20 or later");
-    if (log.find("Valgrind's memory management: out of memory") != std::string::npos)
-        return failed("it ran out of memory");
-    if (log.find("Max number of threads is too low") != std::string::npos)
-        return failed("it has too many threads at once");
-    for (const char *sign : {"the 'impossible' happened", "Assertion '"})
-        if (const auto rest = logged_after(log, sign))
-            return failed(fmt::format("it failed with \"{}{}\"", sign, *rest));
-    if (const auto path = logged_after(log, "Can't execute setuid/setgid/setcap executable:"))
-        return ValgrindTrouble{
-            {"setuid-child",
-             fmt::format("valgrind refused to run {}, which is setuid or setgid; run a plain copy",
-                         *path)}};
-    if (const auto call = logged_after(log, "-linux syscall:"))
-        return ValgrindTrouble{
-            {"unknown-system-call",
-             fmt::format("valgrind lacks system call {}, so it failed in {}, which may have gone "
-                         "another way than it does alone",
-                         *call, program)}};
-    return {};
-}
-
 std::vector<CodeMapping> read_code_mappings(const SimulatedImage &image) {
     std::map<uint64_t, CodeMapping> by_address;
-    std::istringstream lines(read_file(image.stem + format::simulation::maps_suffix).value_or(""));
-    for (std::string line; std::getline(lines, line);) {
-        std::istringstream fields(line);
-        uint64_t start = 0, end = 0, offset = 0;
-        char dash = 0;
-        std::string rights;
-        const size_t path = line.find('/');
-        if (fields >> std::hex >> start >> dash >> end >> rights >> offset &&
-            rights.find('x') != std::string::npos && path != std::string::npos)
-            by_address[start] = {start, end - start, offset, line.substr(path)};
-    }
+    const auto add = [&](const outside::PerfMapping &line) {
+        if (line.is_code && line.path.starts_with('/'))
+            by_address[line.start] = {line.start, line.bytes, line.offset, std::string(line.path)};
+    };
+    outside::for_each_mapping_in(image.stem + format::simulation::maps_suffix, add);
     std::vector<CodeMapping> mappings;
     for (auto &entry : by_address)
         mappings.push_back(std::move(entry.second));

@@ -1,9 +1,10 @@
 // The programs that ran under valgrind, from the files that they left in the temporary folder.
 #pragma once
 
-#include "model/execution.hpp"
 #include "preload/protocol/simulation.hpp"
 
+#include <optional>
+#include <string>
 #include <vector>
 
 namespace prof::launch {
@@ -18,19 +19,15 @@ struct SimulatedImage {
     std::string log; ///< Valgrind's.
 };
 
+/// The rest of the line that has `words` in it.
+std::optional<std::string> logged_after(const std::string &log, std::string_view words);
+
 /// A parent comes before its children, and the images of a process are in order.
 std::vector<SimulatedImage> find_simulated_images(const std::string &folder);
 
 /// The programs that left no image: valgrind forgets a static one when that runs another.
 std::vector<std::string> find_forgotten_programs(const std::vector<SimulatedImage> &images,
                                                  uint32_t target_pid, const std::string &target);
-
-/// What valgrind says went wrong, if anything did.
-struct ValgrindTrouble {
-    Warning warning;
-    bool is_fatal = false; ///< The program did not run to its end.
-};
-std::optional<ValgrindTrouble> find_trouble(const SimulatedImage &image);
 
 /// `length` bytes of `path`, from `offset` on, were executable at `address`.
 struct CodeMapping {
