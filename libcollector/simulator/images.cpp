@@ -3,6 +3,7 @@
 #include "arch/system.hpp"
 #include "base/export.hpp"
 #include "base/text.hpp"
+#include "preload/protocol/handoff.hpp"
 #include "simulator/callgrind.hpp"
 #include "simulator/steering.hpp"
 
@@ -117,9 +118,7 @@ bool names_library(const char *text) {
 /// Runs it with this library preloaded, also where the program has made an environment of its own.
 long run_preloaded(const char *path, char *const *arguments, char *const *environment) {
     constexpr char key[] = "LD_PRELOAD=";
-    size_t count = 0;
-    while (environment != nullptr && environment[count] != nullptr)
-        count++;
+    const size_t count = format::count_variables(environment);
     auto **variables = static_cast<char **>(alloca((count + 2) * sizeof(char *)));
     Text<4096> preload;
     preload.add(key).add(folder.letters()).add(library);

@@ -3,6 +3,7 @@
 // Each is exported only under a version that is not its default one. `dlsym` and weak references
 // pass those by, so only code that was linked against a runtime gets here.
 #include "arch/any_call.hpp"
+#include "arch/common/words.hpp"
 #include "arch/libc.hpp"
 #include "preload/openmp/parallel_regions.hpp"
 #include "preload/runtime/interpose.hpp"
@@ -13,9 +14,7 @@
 namespace prof::collector {
 namespace {
 
-long word_of(const auto *pointer) {
-    return reinterpret_cast<long>(pointer);
-}
+using arch::to_word;
 
 long call_unchanged(const WordCall &call) {
     return arch::call_with_words(call.first, call.second, call.function, call.words, call.count);
@@ -44,7 +43,7 @@ long start_gomp_region(const RuntimeSymbol &symbol, WordCall call, const void *f
     if (!region.run.is_followed())
         return call_unchanged(runtime.entry != nullptr ? call : region.body);
     call.first = reinterpret_cast<long>(run_gomp_body);
-    call.second = word_of(&region);
+    call.second = to_word(&region);
     return region.run.run(call);
 }
 
@@ -60,8 +59,8 @@ struct KmpRegion {
 
 void run_kmp_body(const int *global_number, const int *number, const KmpRegion *region) {
     WordCall body = region->body;
-    body.first = word_of(global_number);
-    body.second = word_of(number);
+    body.first = to_word(global_number);
+    body.second = to_word(number);
     region->run.take_part(body);
 }
 
@@ -70,14 +69,14 @@ void run_kmp_body(const int *global_number, const int *number, const KmpRegion *
     const auto word_count = static_cast<size_t>(count) + 1;
     auto *words =
         static_cast<long *>(__builtin_alloca((word_count + arch::least_call_words) * sizeof(long)));
-    words[0] = word_of(body);
+    words[0] = to_word(body);
     for (size_t index = 1; index < word_count; index++)
         words[index] = va_arg(variables, long);
 
     const Runtime runtime = find_runtime(symbol, body);
     KmpRegion region{{body, 0, 0, words + 1, word_count - 1}, {runtime, body, frame}};
     const long replaced[arch::least_call_words] = {reinterpret_cast<long>(run_kmp_body),
-                                                   word_of(&region)};
+                                                   to_word(&region)};
     if (region.run.is_followed())
         region.run.run({runtime.entry, place, 1, replaced, 2});
     else if (runtime.entry != nullptr)
