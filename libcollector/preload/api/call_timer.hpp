@@ -1,6 +1,7 @@
 // What the API and `--calls`, which is in another library, need from each other.
 #pragma once
 
+#include "preload/handler/log.hpp"
 #include "preload/runtime/kind.hpp"
 
 #include <span>
@@ -13,15 +14,20 @@ struct CallTimer {
     void (*stop)(ThreadState &thread);
     void (*restart)(ThreadState &thread);
 
-    /// These run between the two above. Spans nest, and each sees what was counted within it.
-    void (*open_span)(ThreadState &thread);
-    /// How many rows the innermost span has.
-    size_t (*span_rows)(ThreadState &thread);
-    /// Writes them as the tail of a `InstanceDetailRecord`.
-    void (*write_span)(ThreadState &thread, int64_t *rows);
-    void (*close_span)(ThreadState &thread);
-    std::span<const format::MetricDescription> span_metrics;
+    /// These run between the two above. Instances nest, and each sees what was counted within it.
+    void (*open_instance)(ThreadState &thread);
+    /// How many rows the innermost instance has.
+    size_t (*instance_rows)(ThreadState &thread);
+    /// Writes them as the tail of an `InstanceDetailRecord`.
+    void (*write_rows)(ThreadState &thread, int64_t *rows);
+    void (*close_instance)(ThreadState &thread);
+    std::span<const format::MetricDescription> instance_metrics;
 };
+
+inline void warn_of_dropped_calls() {
+    writer.warn("region-calls-dropped",
+                "there was no room for the call counts of some instances of regions");
+}
 
 /// Null without `--calls`.
 extern PROF_EXPORT std::atomic<const CallTimer *> call_timer;

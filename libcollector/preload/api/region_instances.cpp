@@ -67,17 +67,16 @@ bool prepare_rewrite(Record *&record, size_t tail_bytes, Allowance &allowance) {
 void write_detail(InstanceDetailRecord *&detail, const FinishedRegion &instance, uint64_t serial,
                   Allowance &allowance) {
     const CallTimer &timer = *instance.timer;
-    const size_t rows = timer.span_rows(instance.thread);
+    const size_t rows = timer.instance_rows(instance.thread);
     if (rows == 0)
         return;
-    const size_t row_bytes = (1 + timer.span_metrics.size()) * sizeof(int64_t);
+    const size_t row_bytes = (1 + timer.instance_metrics.size()) * sizeof(int64_t);
     if (!prepare_rewrite(detail, rows * row_bytes, allowance))
-        return writer.warn("region-calls-dropped",
-                           "there was no room for the call counts of some instances of regions");
+        return warn_of_dropped_calls();
     if (detail->metric_set == 0)
-        detail->metric_set = writer.metric_set_id(timer.span_metrics);
+        detail->metric_set = writer.metric_set_id(timer.instance_metrics);
     detail->row_count = static_cast<uint32_t>(rows);
-    timer.write_span(instance.thread, format::tail<int64_t>(detail));
+    timer.write_rows(instance.thread, format::tail<int64_t>(detail));
     __atomic_store_n(&detail->serial, serial, __ATOMIC_RELEASE);
 }
 

@@ -11,7 +11,7 @@ struct FinishedRegion {
     uint64_t number, start_time, end_time;
     std::span<const char> annotations; ///< Each NUL-ended.
     ThreadState &thread;
-    const CallTimer *timer; ///< If not null, its innermost span is this instance.
+    const CallTimer *timer; ///< If not null, its innermost instance is this one.
 };
 
 /// The place of one instance in the file. Whoever sets `is_busy` may write it; nobody waits.

@@ -18,7 +18,7 @@ struct OpenRegion {
 
     uint64_t number; ///< 0 if the instance is not recorded.
     uint64_t start_time;
-    const CallTimer *timer; ///< Not null if it has a span.
+    const CallTimer *timer; ///< Not null if its calls are counted.
     uint32_t annotations_start;
 };
 
@@ -155,7 +155,7 @@ void api::region_begin(const char *name, size_t limit) {
         stack->recorded_count.store(stack->recorded_count + 1, std::memory_order_relaxed);
         region.timer = hook.timer();
         if (region.timer != nullptr)
-            region.timer->open_span(thread);
+            region.timer->open_instance(thread);
         region.start_time = stack->clock.read();
     }
     thread.labels = region.labels;
@@ -189,7 +189,7 @@ void api::region_end() {
         stack->recorded_count.store(stack->recorded_count - 1, std::memory_order_relaxed);
     }
     if (region.timer != nullptr)
-        region.timer->close_span(thread);
+        region.timer->close_instance(thread);
     stack->annotations_end = region.annotations_start;
 }
 

@@ -50,22 +50,22 @@ constexpr CallTimer region_timer{
                 recorder->catch_up(thread);
         },
     .restart = to_recorder<&Recorder::restart>,
-    .open_span =
+    .open_instance =
         [](ThreadState &thread) {
             if (Recorder *recorder = ensure_recorder(thread))
-                recorder->spans.open();
+                recorder->journal.open();
         },
-    .span_rows = [](ThreadState &thread) -> size_t {
-        return recorder_of(thread) != nullptr ? recorder_of(thread)->spans.row_count() : 0;
+    .instance_rows = [](ThreadState &thread) -> size_t {
+        return recorder_of(thread) != nullptr ? recorder_of(thread)->journal.row_count() : 0;
     },
-    .write_span = [](ThreadState &thread,
-                     int64_t *rows) { recorder_of(thread)->spans.write(rows); },
-    .close_span =
+    .write_rows = [](ThreadState &thread,
+                     int64_t *rows) { recorder_of(thread)->journal.write(rows); },
+    .close_instance =
         [](ThreadState &thread) {
             if (Recorder *recorder = recorder_of(thread))
-                recorder->spans.close();
+                recorder->journal.close();
         },
-    .span_metrics = {format::call_metrics, SpanJournal::values_in_span},
+    .instance_metrics = {format::call_metrics, InstanceJournal::values_in_instance},
 };
 
 // Also from the first hook, as the constructors of the program's libraries run before this one's.

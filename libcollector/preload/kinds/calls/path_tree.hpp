@@ -17,7 +17,7 @@ struct Row {
     /// In the recorder's units. Noise in the hooks' cost can make it negative, and it cancels out
     /// only if the sum is kept.
     int64_t self;
-    uint64_t journaled_at; ///< See `SpanJournal`.
+    uint64_t journaled_at; ///< See `InstanceJournal`.
     uint32_t stack;
     uint32_t thread;
     uint32_t labels;

@@ -21,7 +21,7 @@ Recorder *Recorder::create(Role role) {
 
 void Recorder::forget_calls() {
     stack.depth = 0;
-    spans.close_all();
+    journal.close_all();
     busy_sp = 0;
     is_timing_ = is_started_ = false;
     stolen_cycles_ = 1; // Sends the next hook the long way.
@@ -80,7 +80,7 @@ void Recorder::skip_own_time() {
 
 Row &Recorder::row_of(const ThreadState &thread, Path &path) {
     Row &row = tree_.row(path, thread);
-    spans.note(row);
+    journal.note(row);
     path.row = &row;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     path.stamp = stamp_;
@@ -120,7 +120,7 @@ void Recorder::adopt_circumstances(const ThreadState &thread) {
     if (circumstances.forks != seen_.forks) {
         // The calls that a fork child inherits were counted by its parent.
         tree_.reset(role_ == Role::rehearsal);
-        spans.close_all();
+        journal.close_all();
         root_stack_ = 0;
         for (size_t depth = 0; depth <= stack.depth; depth++) {
             stack.calls[depth].path = nullptr;

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "preload/api/call_timer.hpp"
+#include "preload/kinds/calls/instance_journal.hpp"
 #include "preload/kinds/calls/shadow_stack.hpp"
-#include "preload/kinds/calls/span_journal.hpp"
 #include "preload/kinds/calls/units.hpp"
 
 namespace prof::collector::calls {
@@ -79,7 +79,7 @@ public:
     void take_time_from(Recorder &outer);
 
     ShadowStack stack;
-    SpanJournal spans;
+    InstanceJournal journal;
     bool has_run; ///< A hook has used it, so the launch is known to be instrumented.
     Recorder *inner;
     uintptr_t busy_sp; ///< For an inner recorder: where its hook is running, or 0.

@@ -6,12 +6,12 @@
 
 namespace prof::collector::calls {
 
-/// Notes each row's values when a span first touches it, so that the span's part is a subtraction
+/// Notes each row's values when an instance first touches it, so that its part is a subtraction
 /// and the hooks do no extra work after that. It must start zeroed.
-class SpanJournal {
+class InstanceJournal {
 public:
     /// A row has the stack id, then these many of its values.
-    static constexpr size_t values_in_span = 2;
+    static constexpr size_t values_in_instance = 2;
 
     void open();
     void close();
@@ -19,15 +19,15 @@ public:
 
     /// Before the row changes, at least once after each `open` and `close`.
     void note(Row &row) {
-        if (depth_ != 0 && row.journaled_at < spans_[depth_ - 1].serial)
+        if (depth_ != 0 && row.journaled_at < open_[depth_ - 1].serial)
             add(row);
     }
 
-    size_t row_count() const { return depth_ != 0 ? size_ - spans_[depth_ - 1].first_note : 0; }
+    size_t row_count() const { return depth_ != 0 ? size_ - open_[depth_ - 1].first_note : 0; }
     void write(int64_t *rows) const;
 
 private:
-    struct Span {
+    struct Instance {
         uint64_t serial;
         size_t first_note;
     };
@@ -41,9 +41,9 @@ private:
 
     size_t depth_, size_;
     uint64_t last_serial_;
-    GrowingArray<Span> spans_;
+    GrowingArray<Instance> open_;
     GrowingArray<Note> notes_;
-    size_t unrecorded_depth_; ///< Spans above `depth_` that there was no memory for.
+    size_t unrecorded_depth_; ///< Instances above `depth_` that there was no memory for.
 };
 
 } // namespace prof::collector::calls
