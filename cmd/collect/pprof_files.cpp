@@ -77,29 +77,17 @@ PprofFiles::PprofFiles(const Request &request, std::string launch_folder, Record
                        SampleKeeper &keeper, experiment::HeldFiles held)
     : request_(request), launch_folder_(std::move(launch_folder)), keeper_(keeper),
       held_(std::move(held)), reader_(launch_folder_ + experiment::raw_file),
-      stretch_start_(static_cast<int64_t>(recording.header().settings.start_time)),
-      thread_(start_deaf_thread([this] { keep_writing(); })) {
-    if (!thread_.joinable())
+      stretch_start_(static_cast<int64_t>(recording.header().settings.start_time)) {
+    if (!thread_.start([this] { keep_writing(); }))
         warn_once("pprof-unwritten", "no thread could be started, so there is only one pprof file");
-}
-
-void PprofFiles::stop() {
-    if (!thread_.joinable())
-        return;
-    {
-        const std::lock_guard lock(mutex_);
-        must_stop_ = true;
-    }
-    change_.notify_all();
-    thread_.join();
 }
 
 void PprofFiles::keep_writing() {
     const int64_t start = stretch_start_, every = request_.pprof.interval;
-    for (std::unique_lock lock(mutex_);;) {
+    for (std::unique_lock lock(thread_.mutex);;) {
         // A file that takes longer to write than its stretch lasts makes the next one longer.
         const std::chrono::nanoseconds rest(every - (clock_ns() - start) % every);
-        if (change_.wait_for(lock, rest, [this] { return must_stop_; }))
+        if (thread_.change.wait_for(lock, rest, [this] { return thread_.must_stop(); }))
             return;
         lock.unlock();
         write_stretch(false);

@@ -17,9 +17,8 @@ public:
     /// Once the target has started. `held` must be safe in another thread until `stop`.
     PprofFiles(const Request &request, std::string launch_folder, RecordingFile &recording,
                SampleKeeper &keeper, experiment::HeldFiles held);
-    ~PprofFiles() { stop(); }
 
-    void stop();
+    void stop() { thread_.stop(); }
     /// Once the recording is whole and the keeper has stopped. The last file also gets the CPU time
     /// that no thread's clock covers, so that all add up to the experiment.
     void write_last() { write_stretch(true); }
@@ -45,11 +44,7 @@ private:
     uint64_t file_count_ = 0, kept_bytes_ = 0;
     std::deque<WrittenFile> kept_;
     std::vector<std::string> warned_;
-
-    std::mutex mutex_;
-    std::condition_variable change_;
-    bool must_stop_ = false;
-    std::thread thread_;
+    BackgroundThread thread_; ///< Last, so that it ends first.
 };
 
 } // namespace prof::launch

@@ -4,7 +4,6 @@
 #include "base/typed_values.hpp"
 #include "format/room.hpp"
 
-#include <csignal>
 #include <malloc.h>
 
 namespace prof::launch {
@@ -14,21 +13,6 @@ namespace {
 constexpr uint64_t most_bytes_without_queue = 32 << 20;
 
 } // namespace
-
-std::thread start_deaf_thread(std::function<void()> work) {
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    std::thread thread;
-    try {
-        thread = std::thread(std::move(work));
-    } catch (const std::system_error &) {
-        // The caller finds that it is not joinable.
-    }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    return thread;
-}
 
 SampleKeeper::SampleKeeper(std::string folder, RecordingFile &recording, bool gathers_stretches)
     : folder_(std::move(folder)), recording_(recording), gathers_stretches_(gathers_stretches) {
@@ -56,29 +40,17 @@ void SampleKeeper::start_if_needed() {
     if (!has_tried_queue_ && file.settings.max_bytes != 0 &&
         format::used_bytes(file) >= most_bytes_without_queue)
         create_queue();
-    if (!drain_ || thread_.joinable())
+    if (!drain_ || thread_.is_started())
         return;
-    const std::lock_guard lock(mutex_);
-    thread_ = start_deaf_thread([this] { keep_draining(); });
-    is_running_ = thread_.joinable();
-}
-
-void SampleKeeper::stop() {
-    if (!thread_.joinable())
-        return;
-    {
-        const std::lock_guard lock(mutex_);
-        must_stop_ = true;
-    }
-    change_.notify_all();
-    thread_.join();
+    const std::lock_guard lock(thread_.mutex);
+    is_running_ = thread_.start([this] { keep_draining(); });
 }
 
 experiment::StretchSamples SampleKeeper::take_stretch() {
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(thread_.mutex);
     wants_stretch_ = true;
-    change_.notify_all();
-    change_.wait(lock, [this] { return !wants_stretch_ || !is_running_; });
+    thread_.change.notify_all();
+    thread_.change.wait(lock, [this] { return !wants_stretch_ || !is_running_; });
     return std::exchange(std::exchange(wants_stretch_, false) ? gathered_ : taken_, {});
 }
 
@@ -89,16 +61,16 @@ void SampleKeeper::drain() {
         settled_ = std::exchange(settling_, drain_->head());
         next_settling_ = now + patience;
     }
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(thread_.mutex);
     drain_->drain(settled_);
     if (std::exchange(wants_stretch_, false)) {
         taken_ = std::exchange(gathered_, {});
-        change_.notify_all();
+        thread_.change.notify_all();
     }
 }
 
 void SampleKeeper::keep_draining() {
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(thread_.mutex);
     try {
         // Often enough even if every processor is being sampled.
         const auto interval = static_cast<int64_t>(recording_.header().settings.interval_ns);
@@ -107,13 +79,14 @@ void SampleKeeper::keep_draining() {
                                 std::max(1U, std::thread::hardware_concurrency());
         const std::chrono::nanoseconds pause(
             std::clamp(fill_ns / 4, millisecond, 50 * millisecond));
-        while (!must_stop_) {
+        while (!thread_.must_stop()) {
             lock.unlock();
             drain();
             if (drain_->shrink_history([this] { drain(); }))
                 malloc_trim(0);
             lock.lock();
-            change_.wait_for(lock, pause, [this] { return must_stop_ || wants_stretch_; });
+            thread_.change.wait_for(lock, pause,
+                                    [this] { return thread_.must_stop() || wants_stretch_; });
         }
         drain_->drain(drain_->head());
     } catch (const std::exception &) {
@@ -122,7 +95,7 @@ void SampleKeeper::keep_draining() {
             lock.lock();
     }
     is_running_ = false;
-    change_.notify_all();
+    thread_.change.notify_all();
 }
 
 } // namespace prof::launch

@@ -1,28 +1,22 @@
 // The launcher's thread that moves samples from the queue to the history while the target runs.
 #pragma once
 
+#include "collect/background_thread.hpp"
 #include "collect/recording_file.hpp"
 #include "store/queue_drain.hpp"
 #include "store/stretch_reader.hpp"
 
-#include <condition_variable>
-#include <thread>
-
 namespace prof::launch {
-
-/// It takes no signal, as those are for the main thread. Not joinable if it could not be started.
-std::thread start_deaf_thread(std::function<void()> work);
 
 class SampleKeeper {
 public:
     /// Before the target starts. `gathers_stretches` is for `take_stretch`.
     SampleKeeper(std::string folder, RecordingFile &recording, bool gathers_stretches);
-    ~SampleKeeper() { stop(); }
 
     /// Call it often once the target runs. A short run with much room never needs the thread.
     void start_if_needed();
     /// What is still in the queue stays there, where readers find it.
-    void stop();
+    void stop() { thread_.stop(); }
 
     /// The samples that have been queued since the last call. For any one thread.
     experiment::StretchSamples take_stretch();
@@ -41,11 +35,9 @@ private:
     uint64_t settled_ = 0, settling_ = 0;
     int64_t next_settling_ = 0;
 
-    std::mutex mutex_;
-    std::condition_variable change_;
-    bool is_running_ = false, must_stop_ = false, wants_stretch_ = false;
+    bool is_running_ = false, wants_stretch_ = false;
     experiment::StretchSamples gathered_, taken_;
-    std::thread thread_;
+    BackgroundThread thread_; ///< Last, so that it ends first.
 };
 
 } // namespace prof::launch

@@ -3,9 +3,9 @@
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "base/wording.hpp"
+#include "collect/background_thread.hpp"
 #include "collect/engines/outside/live/processes.hpp"
 #include "collect/perf_events.hpp"
-#include "collect/sample_keeper.hpp"
 
 #include <fmt/format.h>
 #include <set>
