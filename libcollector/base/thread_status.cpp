@@ -4,6 +4,7 @@
 #include "base/kernel.hpp"
 #include "base/text.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <fcntl.h>
 
@@ -13,15 +14,22 @@ ThreadStatus::ThreadStatus(uint32_t tid) {
     char path[48];
     char *end = copy_text(path, "/proc/self/task/") - 1;
     copy_text(std::to_chars(end, end + 10, tid).ptr, "/status");
-    const long bytes = with_private_descriptors([&] {
+    size_t used = 0, column = 0;
+    const auto keep = [&](char letter) {
+        column = letter == '\n' ? 0 : column + 1;
+        if (column <= longest_line && used + 1 < sizeof text_)
+            text_[used++] = letter;
+    };
+    with_private_descriptors([&] {
         const long fd = kernel::call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
         if (fd < 0)
             return fd;
-        const long result = kernel::call(SYS_read, fd, text_, sizeof text_ - 1);
-        kernel::call(SYS_close, fd);
-        return result;
+        char part[512];
+        for (long bytes = 0; (bytes = kernel::call(SYS_read, fd, part, sizeof part)) > 0;)
+            std::for_each(part, part + bytes, keep);
+        return kernel::call(SYS_close, fd);
     });
-    text_[std::max(bytes, 0L)] = '\0';
+    text_[used] = '\0';
 }
 
 const char *ThreadStatus::text(const char *field) const {

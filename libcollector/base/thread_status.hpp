@@ -3,6 +3,7 @@
 
 #include "base/export.hpp"
 
+#include <cstddef>
 #include <cstdint>
 
 namespace prof::collector {
@@ -18,6 +19,9 @@ public:
     uint64_t number(const char *field, int base = 10, uint64_t otherwise = 0) const;
 
 private:
+    /// The rest of a line is left out: a user can be in thousands of groups.
+    static constexpr size_t longest_line = 48;
+
     char text_[2048];
 };
 

@@ -1,6 +1,7 @@
 """--heap: which blocks are lost, the program's own mappings, the resident peak, and growth."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -13,6 +14,7 @@ from harness import (
     clocks,
     main,
     row,
+    user_options,
     warning_codes,
 )
 
@@ -89,6 +91,12 @@ class Leaks(MemoryTest):
         for library in ALLOCATORS:
             with self.subTest(library):
                 self.assert_lost(PLANTED, leaky(), "planted", env={"LD_PRELOAD": library})
+
+    def test_a_user_in_many_groups(self):
+        if os.geteuid() != 0:
+            self.skipTest("only root can join groups")
+        user = {**user_options(), "extra_groups": range(10**9, 10**9 + 500)}
+        self.assert_lost(PLANTED, leaky(), "planted", as_root=True, **user)
 
     def test_every_way_to_exit(self):
         for scenario in ("by_exit", "by_quick_end", "flush_needs_thread", "main_ends_first"):
