@@ -24,6 +24,8 @@ public:
         const uint64_t tag = hash & ~uint64_t{max_id};
         uint32_t created = 0;
         for (unsigned level = 0; level < level_count; level++) {
+            if (level == first_large_level)
+                prefetch_large_levels(hash);
             Entry *entries = level_entries(level);
             for (size_t probe = 0; entries != nullptr && probe < max_probes; probe++) {
                 Entry &entry = entries[(hash + probe) & (level_size(level) - 1)];
@@ -54,12 +56,21 @@ public:
 
 private:
     using Entry = std::atomic<uint64_t>;
-    static constexpr unsigned level_count = 7;
+    static constexpr unsigned level_count = 7, first_large_level = 3;
     static constexpr size_t max_probes = 16;
 
     static constexpr size_t level_size(unsigned level) { return size_t{512} << (2 * level); }
     static constexpr size_t level_bytes(unsigned level) {
         return level_size(level) * sizeof(Entry);
+    }
+
+    /// So that their cache misses overlap.
+    void prefetch_large_levels(uint64_t hash) const {
+        constexpr size_t line_entries = 8;
+        for (unsigned level = first_large_level; level < level_count; level++)
+            if (const Entry *entries = levels_[level].load(std::memory_order_relaxed))
+                for (size_t probe = 0; probe <= max_probes; probe += line_entries)
+                    __builtin_prefetch(entries + ((hash + probe) & (level_size(level) - 1)));
     }
 
     Entry *level_entries(unsigned level) { return map_once(levels_[level], level_bytes(level)); }

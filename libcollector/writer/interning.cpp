@@ -60,20 +60,17 @@ uint32_t ImageWriter::log_stack(std::span<const Frame> frames, format::WalkEnd e
 
 uint32_t ImageWriter::log_branch(std::span<const Frame> frames, format::WalkEnd end) {
     constexpr size_t step = 4;
-    const auto extended = [&](uint64_t hash, size_t depth) {
-        return mix_words(hash, hash_stack(frames.last(depth + step).first(step), end));
+    // A trunk's hash is the sum of these, so the search can start at the longest and shorten it.
+    const auto step_hash = [&](size_t depth) {
+        return mix_words(hash_stack(frames.last(depth + step).first(step), end), depth);
     };
     uint64_t hash = 0;
-    uint32_t trunk = 0;
     size_t shared = 0;
-    for (; shared + step <= frames.size(); shared += step) {
-        const uint64_t longer = extended(hash, shared);
-        const uint32_t known = trunks_.find_or_add(longer, [] { return 0U; });
-        if (known == 0)
-            break;
-        hash = longer;
-        trunk = known;
-    }
+    for (; shared + step <= frames.size(); shared += step)
+        hash += step_hash(shared);
+    uint32_t trunk = 0;
+    while (shared != 0 && (trunk = trunks_.find_or_add(hash, [] { return 0U; })) == 0)
+        hash -= step_hash(shared -= step);
     const auto own = frames.first(frames.size() - shared);
     uint32_t id = 0;
     if (trunk == 0) {
@@ -90,7 +87,7 @@ uint32_t ImageWriter::log_branch(std::span<const Frame> frames, format::WalkEnd 
         commit(record);
     }
     for (; id != 0 && shared + step <= frames.size(); shared += step)
-        trunks_.find_or_add(hash = extended(hash, shared), [id] { return id; });
+        trunks_.find_or_add(hash += step_hash(shared), [id] { return id; });
     return id;
 }
 

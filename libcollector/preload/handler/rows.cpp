@@ -18,7 +18,10 @@ struct CounterTable {
 
     /// The entry with this key, or the empty one where it belongs.
     Entry &find(uint32_t metric_set, uint32_t stack, uint32_t labels) {
-        for (size_t at = mix_words(uint64_t{stack} << 32 | labels, metric_set);; at++) {
+        // New stacks count up, and get neighbouring entries. A collision steps over such a run.
+        constexpr uint32_t run = 16;
+        for (size_t at = mix_words(uint64_t{stack / run} << 32 | labels, metric_set) + stack % run;;
+             at += run + 1) {
             Entry &entry = entries()[at & (capacity - 1)];
             if (entry.values == nullptr ||
                 (entry.stack == stack && entry.labels == labels && entry.metric_set == metric_set))

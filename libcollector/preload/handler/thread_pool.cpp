@@ -34,6 +34,7 @@ PooledThread *map_thread() {
         return nullptr;
     kernel::call(SYS_mprotect, pages, arch::kernel_page_bytes(), PROT_NONE);
     auto *thread = reinterpret_cast<PooledThread *>(pages + below);
+    thread->next_mapped = mapped_threads; // A write, as a read would fault the page in twice.
     while (!mapped_threads.compare_exchange_weak(thread->next_mapped, thread)) {
     }
     return thread;
