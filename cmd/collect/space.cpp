@@ -45,6 +45,8 @@ void share_out_size(Request &request, uint32_t rank_count) {
     const auto page_bytes = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
     if (!request.max_size) {
         request.settings.max_bytes = experiment::default_size(page_bytes);
+        request.settings.overflow_bytes =
+            experiment::default_overflow_factor * request.settings.max_bytes;
         return;
     }
     // The header, the queue and each process take whole pages.

@@ -115,9 +115,9 @@ public:
             const double own = audit(id);
             if (!process.parent || process.is_running)
                 continue;
-            if (process.reaping)
+            if (process.reaping && process.reaping->cpu_ns != 0)
                 reaped_ns_[process.parent] += static_cast<double>(process.reaping->cpu_ns);
-            else if (may_have_been_reaped(process))
+            else if (process.reaping || may_have_been_reaped(process))
                 reaped_ns_[process.parent] += own + reaped_ns_[id];
             if (!process.reaping && !lineage_.images[process.images.back()].is_included)
                 has_hidden_child_[process.parent] = true;

@@ -27,7 +27,7 @@ struct ProcessNode {
     /// What its parent learned from the kernel.
     struct Reaping {
         int64_t time = 0;
-        int64_t cpu_ns = 0; ///< With the children that it reaped itself.
+        int64_t cpu_ns = 0; ///< With the children that it reaped itself; 0 if unknown.
         int wait_status = 0;
     };
 

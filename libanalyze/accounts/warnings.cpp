@@ -98,7 +98,7 @@ int64_t longest_span_for_want_of_room(const Recording &recording, int64_t wall_n
         return wall_ns;
     int64_t longest = 0;
     for (const ImageData &image : recording.images)
-        each_record<format::SpanRecord>(image.records, [&](const auto &span, std::string_view) {
+        each_record<format::SpanRecord>(image.rows, [&](const auto &span, std::string_view) {
             if ((span.flags & format::SpanRecord::one_wait) == 0 &&
                 span.stack != format::other_stack)
                 longest = std::max(longest, plausible(span.end - span.start));

@@ -29,6 +29,26 @@ public:
         return unlisted_[place];
     }
 
+    uint32_t find(uint32_t parent, uint32_t label) const {
+        const uint32_t list = parent + 1;
+        for (uint32_t node = list < newest_.size() ? newest_[list] : none; node != none;
+             node = nodes_[node].older)
+            if (nodes_[node].label == label)
+                return node;
+        const uint32_t place = unlisted_places_.find(uint64_t{parent} << 32 | label);
+        return place != KeyIndex::none ? unlisted_[place] : none;
+    }
+
+    /// Takes time for its nodes alone. `parents` has those of them all.
+    void clear(const auto &parents) {
+        for (const auto parent : parents)
+            if (parent.index + 1 < newest_.size())
+                newest_[parent.index + 1] = none;
+        nodes_.clear();
+        unlisted_.clear();
+        unlisted_places_ = {};
+    }
+
     size_t size() const { return nodes_.size(); }
     uint32_t label(uint32_t node) const { return nodes_[node].label; }
 

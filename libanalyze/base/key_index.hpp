@@ -35,10 +35,13 @@ public:
 
 private:
     size_t place_of(uint64_t key) const {
-        size_t at =
-            (key ^ key >> 29) * 0x9e3779b97f4a7c15 >> (64 - std::countr_zero(slots_.size()));
+        // Keys that count up get neighbouring slots, and a collision steps over such a run.
+        constexpr uint64_t run = 16;
+        const uint64_t hash = (key / run ^ key >> 29) * 0x9e3779b97f4a7c15;
+        const size_t mask = slots_.size() - 1;
+        size_t at = ((hash >> std::countl_zero(mask)) + key % run) & mask;
         while (slots_[at] != none && keys_[slots_[at]] != key)
-            at = (at + 1) & (slots_.size() - 1);
+            at = (at + run + 1) & mask;
         return at;
     }
 

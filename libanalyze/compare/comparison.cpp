@@ -17,22 +17,24 @@ namespace {
 /// The part of the intervals' risk that goes to the total; the functions share the rest.
 constexpr double risk_of_total = 0.25;
 
-bool is_same_recording(const Matched &matched) {
-    return std::ranges::all_of(matched.functions, [](const MatchedFunction &function) {
-        return function.self.base.runs == function.self.next.runs &&
-               function.total.base.runs == function.total.next.runs;
-    });
+/// Small counts often agree by chance, but the lengths of two runs do not.
+bool is_same_recording(const Measurement &base, const Measurement &next, const Matched &matched) {
+    return base.run_wall_ns == next.run_wall_ns &&
+           std::ranges::all_of(matched.functions, [](const MatchedFunction &function) {
+               return function.self.base.runs == function.self.next.runs &&
+                      function.total.base.runs == function.total.next.runs;
+           });
 }
 
-Design design_of(const Metric &metric, const Matched &matched, const Settings &settings) {
+Design design_of(const Metric &metric, const Matched &matched, bool is_same,
+                 const Settings &settings) {
     const bool is_paired = settings.schedule != Schedule::separate &&
                            matched.whole.base.runs.size() == matched.whole.next.runs.size();
     if (metric.exact)
         return {.is_paired = is_paired, .is_exact = true};
-    // Estimates from a few sampled blocks often agree, so that does not make them one recording.
     if (metric.is_estimate)
         return {.is_paired = is_paired, .is_estimate = true};
-    if (settings.schedule == Schedule::separate && is_same_recording(matched))
+    if (settings.schedule == Schedule::separate && is_same)
         return {.is_paired = true, .is_exact = true};
     return {.is_paired = is_paired,
             .shares_cpu = settings.schedule == Schedule::together,
@@ -231,7 +233,8 @@ Comparison compare(const Measurement &base, const Measurement &next, const Setti
     result.own_code = judged.own_code;
     const Matched matched =
         match(judged.base ? *judged.base : base, judged.next ? *judged.next : next);
-    const Design design = design_of(result.metric, matched, settings);
+    const Design design =
+        design_of(result.metric, matched, is_same_recording(base, next, matched), settings);
     const bool sums = result.metric.fold == Metric::Fold::sum;
     result.problems = find_problems(base, next, settings);
     result.problems.insert(result.problems.end(), judged.problems.begin(), judged.problems.end());

@@ -31,7 +31,7 @@ constexpr MatchRule match_rules[] = {
 std::string identity(const FunctionName &function, MatchRule rule, bool is_module_renamed = false) {
     return (rule.module && !is_module_renamed ? base_name(function.module) : "") + '\n' +
            (rule.file ? base_name(function.file) : "") + '\n' +
-           (rule.full_name && !function.full_name.empty() ? function.full_name : function.name);
+           (rule.full_name ? function.longest_name() : function.name);
 }
 
 /// The functions of one side that have a cost, with those that no rule can tell apart as one.

@@ -77,8 +77,7 @@ std::vector<NumberedPair> pair_by_place(const std::vector<MeasuredFunction> &bas
     std::map<std::string, std::array<Siblings, 2>> families;
     for (const size_t side : {0U, 1U})
         for (const MeasuredFunction &function : side == 0 ? base : next) {
-            const std::string &name =
-                function.full_name.empty() ? function.name : function.full_name;
+            const std::string &name = function.longest_name();
             if (name.find_first_of("#$.{") == name.npos)
                 continue;
             if (const std::string rest = without_numbers(name);

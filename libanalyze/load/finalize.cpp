@@ -5,6 +5,7 @@
 #include "accounts/warnings.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "format/room.hpp"
 #include "load/tail_calls.hpp"
 #include "load/wanted_symbols.hpp"
 #include "store/coding.hpp"
@@ -71,7 +72,8 @@ public:
         }
         launches_.push_back({std::move(folder), std::move(wanted), facts.user,
                              static_cast<uint64_t>(facts.launch.started_unix_ns),
-                             std::move(tail_calls), recording.header.settings.max_bytes});
+                             std::move(tail_calls),
+                             format::most_launch_bytes(recording.header.settings)});
     }
 
     /// Returns the warnings of the symbols. A launch that cannot be written gets one too.
@@ -302,10 +304,9 @@ void pack_launch(const std::string &folder, const Progress &progress, Archiver &
     const std::string raw = folder + raw_file;
     const auto images_before = await_stragglers(raw);
     auto history = std::make_unique<const History>(folder);
-    std::vector<std::string> sections = compact_recording(raw, progress, history->queue_position());
-    const std::string packed = pack(sections);
-    const Recording recording =
-        parse_recording(joined_sections(std::move(sections)), raw, std::move(history));
+    CompactRecording compact = compact_recording(raw, progress, history->queue_position());
+    const std::string packed = pack(compact.sections());
+    const Recording recording = parse_recording(std::move(compact.bytes), raw, std::move(history));
 
     Profile profile;
     const LaunchAccounts accounts = account_for_launch(recording, profile);
@@ -327,7 +328,8 @@ void pack_launch(const std::string &folder, const Progress &progress, Archiver &
         return;
     }
     try {
-        write_within(folder, packed_file, packed, recording.header.settings.max_bytes);
+        write_within(folder, packed_file, packed,
+                     format::most_launch_bytes(recording.header.settings));
         unlink(raw.c_str());
     } catch (const Error &error) {
         warnings.add({"unfinalized", error.what()});

@@ -16,11 +16,10 @@ template <class Visit>
 void each_value_of(const Profile &profile, std::string_view metric, Visit visit) {
     const MetricId id = profile.find_metric(metric);
     for (const Table &table : profile.tables) {
-        const auto column = std::ranges::find(table.metrics, id);
-        for (size_t row = 0; column != table.metrics.end() && row < table.size(); row++)
+        const auto *column = metric_column(table, id);
+        for (size_t row = 0; column != nullptr && row < table.size(); row++)
             visit(profile.threads[profile.contexts[table.contexts[row]].thread].process,
-                  table.stacks[row],
-                  table.values[static_cast<size_t>(column - table.metrics.begin())][row]);
+                  table.stacks[row], (*column)[row]);
     }
 }
 

@@ -198,10 +198,16 @@ StackId ImageStacks::stack(uint32_t id, std::optional<int64_t> time) {
 }
 
 StackId ImageStacks::sample_stack(uint32_t id, int64_t time) {
-    const uint32_t node = id < tree_.leaves.size() ? tree_.leaves[id] : 0;
-    if (node != 0 && meanings_[tree_.nodes[node].frame] == Meaning::collector)
-        return stand_in_stack(stand_in::collector);
-    return stack(id, time);
+    if (id >= tree_.leaves.size())
+        return stack(id, time);
+    sample_stacks_.resize(tree_.leaves.size());
+    if (StackId &known = sample_stacks_[id]; !known || has_history_) {
+        const uint32_t node = tree_.leaves[id];
+        known = node != 0 && meanings_[tree_.nodes[node].frame] == Meaning::collector
+                    ? stand_in_stack(stand_in::collector)
+                    : stack(id, time);
+    }
+    return sample_stacks_[id];
 }
 
 } // namespace prof::experiment

@@ -79,6 +79,7 @@ private:
     std::vector<LocationId> locations_; ///< None for the collector, and for unnamed generated code.
     // For each node.
     std::vector<StackId> stacks_;
+    std::vector<StackId> sample_stacks_; ///< By id, as far as they have been asked for.
     std::vector<bool> depends_on_time_;
     std::vector<FrameTree::Node> path_; ///< Scratch space.
 };

@@ -64,10 +64,9 @@ void warn_of_python_gaps(const Profile &profile, WarningList &warnings) {
         return;
     double all = 0, unknown = 0, out_of_step = 0;
     for (const Table &table : profile.tables) {
-        const auto column =
-            std::ranges::find(table.metrics, samples_metric) - table.metrics.begin();
-        for (size_t row = 0; column < std::ssize(table.metrics) && row < table.size(); row++) {
-            const auto count = static_cast<double>(table.values[column][row]);
+        const auto *column = metric_column(table, samples_metric);
+        for (size_t row = 0; column != nullptr && row < table.size(); row++) {
+            const auto count = static_cast<double>((*column)[row]);
             all += count;
             unknown += (traits[table.stacks[row]] & has_unknown) != 0 ? count : 0;
             out_of_step += (traits[table.stacks[row]] & is_out_of_step) != 0 ? count : 0;

@@ -171,27 +171,34 @@ size_t expected_cpu_rows(const LaunchAccounts &accounts, bool keeps_times) {
 
 } // namespace
 
+void TableBuilder::add_to_moment(StackId stack, ContextId context, int64_t time,
+                                 std::span<const int64_t> values) {
+    if (std::ranges::all_of(values, [](int64_t value) { return value == 0; }))
+        return;
+    const uint32_t number = moment_numbers_.number(static_cast<uint64_t>(time));
+    Moment &moment = number < moments_.size() ? moments_[number] : moments_.emplace_back();
+    fold(stack, context, moment.keys.number(stack.index, context.index), moment.rows, values);
+    if (table_.times.size() < table_.size())
+        table_.times.push_back(time);
+}
+
 void TableBuilder::add(StackId stack, ContextId context, std::span<const TimeGrid::Piece> pieces,
                        std::span<const int64_t> values) {
+    if (pieces.size() == 1)
+        return add_to_moment(stack, context, pieces[0].time, values);
     // Rounding at a point that differs from stack to stack favours neither side of a cut.
     const double rounding = static_cast<double>(stack.index * 0x9e3779b9U) / (UINT32_MAX + 1.0);
     given_.assign(values.size(), 0);
     part_.resize(values.size());
     for (const TimeGrid::Piece &piece : pieces) {
-        bool is_empty = true;
         for (size_t i = 0; i < values.size(); i++) {
             const int64_t so_far =
                 piece.share < 1
                     ? static_cast<int64_t>(static_cast<double>(values[i]) * piece.share + rounding)
                     : values[i];
             part_[i] = so_far - std::exchange(given_[i], so_far);
-            is_empty &= part_[i] == 0;
         }
-        if (is_empty)
-            continue;
-        const uint32_t moment = moments_.number(static_cast<uint64_t>(piece.time));
-        fold(stack, context, places_.number(context.index, moment), part_);
-        table_.times.resize(table_.size(), piece.time);
+        add_to_moment(stack, context, piece.time, part_);
     }
 }
 
@@ -286,7 +293,7 @@ void Rows::add_unsampled(const LaunchFacts &facts, const LaunchAccounts &account
 
 void Rows::add_events(ImageReader &reader) {
     each_record<format::EventRecord>(
-        reader.image.data->records, [&](const auto &event, std::string_view tail) {
+        reader.image.data->rows, [&](const auto &event, std::string_view tail) {
             const int64_t time = reader.recording.elapsed(event.time);
             if (const auto *metrics = reader.metrics(event.metric_set))
                 table_for(*metrics, cpu_.keeps_times())
@@ -332,7 +339,7 @@ void Rows::add_tick_samples(ImageReader &reader) {
 void Rows::add_samples_to(MetricId metric, ImageReader &reader) {
     TableBuilder &table = table_for({metric}, cpu_.keeps_times());
     bool has_spans = false;
-    each_record<format::SpanRecord>(reader.image.data->records,
+    each_record<format::SpanRecord>(reader.image.data->rows,
                                     [&](const auto &, std::string_view) { has_spans = true; });
     each_sample(*reader.image.data, [&](const Sample &sample) {
         add_sample(table, reader, sample,

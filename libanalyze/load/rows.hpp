@@ -1,7 +1,7 @@
 // Turns samples, counters and events into a profile's tables, without knowing any kind of data.
 #pragma once
 
-#include "base/key_index.hpp"
+#include "base/child_index.hpp"
 #include "load/image_reader.hpp"
 #include "load/time_grid.hpp"
 #include "model/profile.hpp"
@@ -48,7 +48,8 @@ public:
         if (std::ranges::all_of(values, [](int64_t value) { return value == 0; }))
             return;
         if (!keeps_times_)
-            return fold(stack, context, context.index, values);
+            return fold(stack, context, untimed_keys_.number(stack.index, context.index),
+                        untimed_rows_, values);
         table_.times.push_back(time);
         append(stack, context, values);
     }
@@ -74,20 +75,33 @@ public:
 
     /// For when later rows have other contexts, so that the earlier ones need not be looked up.
     void forget_rows() {
-        keys_ = moments_ = places_ = {};
-        rows_.clear();
+        if (!untimed_rows_.empty())
+            untimed_keys_.clear(std::span(table_.stacks).subspan(untimed_rows_.front()));
+        untimed_rows_.clear();
+        moment_numbers_ = {};
+        moments_.clear();
     }
 
     Table take_table() { return std::move(table_); }
 
 private:
-    /// `place` stands for the context, and any time.
-    void fold(StackId stack, ContextId context, uint32_t place, std::span<const int64_t> values) {
-        if (const uint32_t key = keys_.number(stack.index, place); key < rows_.size()) {
+    void add_to_moment(StackId stack, ContextId context, int64_t time,
+                       std::span<const int64_t> values);
+
+    /// Each has an index of its own, which stays in the cache while its samples come.
+    struct Moment {
+        KeyIndex keys;
+        std::vector<uint32_t> rows;
+    };
+
+    /// `rows` are by `key`, which is new if it is past their end.
+    void fold(StackId stack, ContextId context, uint32_t key, std::vector<uint32_t> &rows,
+              std::span<const int64_t> values) {
+        if (key < rows.size()) {
             for (size_t i = 0; i < values.size(); i++)
-                fold_value(folds_[i], table_.values[i][rows_[key]], values[i]);
+                fold_value(folds_[i], table_.values[i][rows[key]], values[i]);
         } else {
-            rows_.push_back(static_cast<uint32_t>(table_.size()));
+            rows.push_back(static_cast<uint32_t>(table_.size()));
             append(stack, context, values);
         }
     }
@@ -95,9 +109,11 @@ private:
     Table table_;
     std::vector<Metric::Fold> folds_;
     bool keeps_times_;
-    KeyIndex keys_, moments_, places_;
+    ChildIndex untimed_keys_;
+    std::vector<uint32_t> untimed_rows_;
+    KeyIndex moment_numbers_;
+    std::vector<Moment> moments_;
     std::vector<int64_t> given_, part_;
-    std::vector<uint32_t> rows_; ///< By the numbers of `keys_`.
 };
 
 /// Adds an image's regions, with the instances that were kept in detail, to the profile.

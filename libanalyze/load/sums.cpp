@@ -11,7 +11,6 @@ namespace {
 
 struct SumKey {
     uint32_t metric_set, stack, thread, labels;
-    auto operator<=>(const SumKey &) const = default;
 };
 
 SumKey sum_key(const auto &record) {
@@ -22,11 +21,63 @@ bool is_all_zero(std::span<const int64_t> values) {
     return std::ranges::all_of(values, [](int64_t value) { return value == 0; });
 }
 
-void add_values(std::vector<int64_t> &sums, std::span<const int64_t> values, int64_t sign) {
-    sums.resize(values.size());
-    for (size_t i = 0; i < values.size(); i++)
-        fold_value(Metric::Fold::sum, sums[i], sign * values[i]);
-}
+/// For each row that has spans, the part of it that they leave without a time.
+class Remainders {
+public:
+    /// `stack_count` is that of the image's ids.
+    explicit Remainders(size_t stack_count) : stack_count_(stack_count) {}
+
+    bool empty() const { return rows_.empty(); }
+
+    void subtract_span(SumKey key, std::span<const int64_t> values) {
+        const uint32_t number = numbers_.number(list_of(key), label_of(key));
+        if (number == rows_.size()) {
+            rows_.push_back({key, values_.size(), values.size()});
+            values_.resize(values_.size() + values.size());
+        }
+        add_values(number, values, -1);
+    }
+
+    /// False if the row has no spans.
+    bool add_row(SumKey key, std::span<const int64_t> values) {
+        const uint32_t number =
+            empty() ? ChildIndex::none : numbers_.find(list_of(key), label_of(key));
+        if (number != ChildIndex::none)
+            add_values(number, values, 1);
+        return number != ChildIndex::none;
+    }
+
+    void each(auto visit) const {
+        for (const Row &row : rows_)
+            visit(row.key, std::span(values_).subspan(row.first, row.count));
+    }
+
+private:
+    struct Row {
+        SumKey key;
+        size_t first, count;
+    };
+
+    /// Ids without a stack, such as `runnable_stack`, share one list.
+    uint32_t list_of(SumKey key) const {
+        return key.stack < stack_count_ ? key.stack : ChildIndex::none;
+    }
+    uint32_t label_of(SumKey key) {
+        return labels_.number(
+            parts_.number(key.thread, key.labels),
+            parts_.number(key.metric_set, key.stack < stack_count_ ? 0 : key.stack));
+    }
+    void add_values(uint32_t number, std::span<const int64_t> values, int64_t sign) {
+        for (size_t i = 0; i < values.size(); i++)
+            fold_value(Metric::Fold::sum, values_[rows_[number].first + i], sign * values[i]);
+    }
+
+    const size_t stack_count_;
+    KeyIndex parts_, labels_;
+    ChildIndex numbers_;
+    std::vector<Row> rows_;
+    std::vector<int64_t> values_;
+};
 
 /// The collector knows how much of a wait `-t` left, but not always which part.
 Span within_window(Span span, const LaunchFacts &facts) {
@@ -37,9 +88,8 @@ Span within_window(Span span, const LaunchFacts &facts) {
 
 bool has_values(const std::vector<Table> &tables, MetricId metric, bool in_spans) {
     return std::ranges::any_of(tables, [&](const Table &table) {
-        const auto column = std::ranges::find(table.metrics, metric);
-        return table.ends.empty() != in_spans && column != table.metrics.end() &&
-               !is_all_zero(table.values[static_cast<size_t>(column - table.metrics.begin())]);
+        const auto *column = metric_column(table, metric);
+        return table.ends.empty() != in_spans && column != nullptr && !is_all_zero(*column);
     });
 }
 
@@ -102,7 +152,7 @@ void Rows::add_sum(ImageReader &reader, const std::vector<MetricId> &metrics, ui
 }
 
 void Rows::add_sums(ImageReader &reader) {
-    const std::string_view records = reader.image.data->records;
+    const std::string_view records = reader.image.data->rows;
     const auto add = [&](SumKey key, std::span<const int64_t> values, std::optional<Span> span) {
         add_sum(reader, *reader.metrics(key.metric_set), key.stack,
                 reader.context(key.thread, key.labels), values, span);
@@ -113,7 +163,7 @@ void Rows::add_sums(ImageReader &reader) {
                });
     };
 
-    std::map<SumKey, std::vector<int64_t>> untimed; // Of the rows that have spans.
+    Remainders untimed(reader.stacks.id_count());
     if (cpu_.keeps_times())
         each_record<format::SpanRecord>(records, [&](const auto &record, std::string_view tail) {
             const auto *metrics = reader.metrics(record.metric_set);
@@ -124,7 +174,7 @@ void Rows::add_sums(ImageReader &reader) {
                             (record.flags & format::SpanRecord::one_wait) != 0};
             const std::vector<int64_t> &values = reader.take_values(tail, metrics->size());
             add(sum_key(record), values, span);
-            add_values(untimed[sum_key(record)], values, -1);
+            untimed.subtract_span(sum_key(record), values);
             if ((record.flags & format::SpanRecord::coarse) != 0) {
                 first_coarse_time_ = std::min(first_coarse_time_, span.start);
                 longest_coarse_ns_ = std::max(longest_coarse_ns_, span.end - span.start);
@@ -135,19 +185,17 @@ void Rows::add_sums(ImageReader &reader) {
         if (metrics == nullptr)
             return;
         const std::vector<int64_t> &values = reader.take_values(tail, metrics->size());
-        if (const auto rest = untimed.find(sum_key(row)); rest != untimed.end())
-            add_values(rest->second, values, 1);
-        else if (!is_all_zero(values))
+        if (!untimed.add_row(sum_key(row), values) && !is_all_zero(values))
             add(sum_key(row), values, {});
     });
-    for (const auto &[key, values] : untimed)
-        add(key, values, {});
+    untimed.each([&](SumKey key, std::span<const int64_t> values) { add(key, values, {}); });
 
     if (reader.image.record.ended_paused != 0)
         return;
     const int64_t end = std::min(profile_.processes[reader.accounts.process].end,
                                  reader.recording.facts.window_end.value_or(INT64_MAX));
-    each_record<format::RunningRecord>(records, [&](const auto &row, std::string_view) {
+    each_record<format::RunningRecord>(reader.image.data->records, [&](const auto &row,
+                                                                       std::string_view) {
         const auto *metrics = reader.metrics(row.metric_set);
         const int64_t since = reader.recording.elapsed(row.since);
         if (metrics == nullptr || row.since == 0 || end <= since)

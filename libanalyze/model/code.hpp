@@ -39,6 +39,8 @@ struct Function {
     ModuleId module;
     FileId file;
     uint32_t line = 0;
+
+    const std::string &longest_name() const { return full_name.empty() ? name : full_name; }
 };
 using FunctionId = Id<Function>;
 

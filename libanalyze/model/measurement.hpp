@@ -53,6 +53,7 @@ struct FunctionName {
     std::string name, full_name, module, file;
     uint32_t line = 0;
 
+    const std::string &longest_name() const { return full_name.empty() ? name : full_name; }
     /// A function such as `<unsampled>`, which is no code of the program's.
     bool is_stand_in() const {
         return module.empty() && name.starts_with('<') && name.ends_with('>');

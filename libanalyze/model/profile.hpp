@@ -6,6 +6,7 @@
 #include "model/execution.hpp"
 #include "model/parallel.hpp"
 
+#include <algorithm>
 #include <string_view>
 
 namespace prof {
@@ -74,6 +75,12 @@ struct Context {
 };
 using ContextId = Id<Context>;
 
+/// Null if the context has no such label.
+inline const std::string *label_value(const Context &context, std::string_view key) {
+    const auto found = std::ranges::find(context.labels, key, &Label::key);
+    return found != context.labels.end() ? &found->value : nullptr;
+}
+
 /// Rows that have the same metrics, stored by column. A metric may be in several tables.
 struct Table {
     std::vector<MetricId> metrics;
@@ -87,6 +94,14 @@ struct Table {
 
     size_t size() const { return stacks.size(); }
 };
+
+/// The values of a metric in a `Table`, const or not. Null if it does not have the metric.
+auto *metric_column(auto &table, MetricId metric) {
+    const auto found = std::ranges::find(table.metrics, metric);
+    return found != table.metrics.end()
+               ? &table.values[static_cast<size_t>(found - table.metrics.begin())]
+               : nullptr;
+}
 
 /// A level of one process over time, such as the size of its heap.
 struct Gauge {

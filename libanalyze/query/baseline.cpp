@@ -108,7 +108,7 @@ Measurement condensed(const Measurement &whole_side,
 Measurement like_baseline(const Measurement &side, const Measurement &baseline) {
     std::set<std::string_view> names;
     for (const MeasuredFunction &function : baseline.functions)
-        names.insert(function.full_name.empty() ? function.name : function.full_name);
+        names.insert(function.longest_name());
     const double least = baseline.baseline_share * baseline.whole.mean();
     Measurement like = condensed(side, [&](const MeasuredFunction &function) {
         return function.total.mean() >= least || names.contains(function.name) ||

@@ -1,4 +1,5 @@
 #include "query/costs.hpp"
+
 #include <algorithm>
 
 namespace prof {
@@ -44,48 +45,78 @@ std::vector<UsedStack> used_stacks(const Profile &profile, const StackValues &su
     return order;
 }
 
-/// Keeps the sum of each open subtree, and gives it to a key as the walk leaves the key's frame.
+/// The metrics that sum, but for those that are zero throughout.
+std::vector<MetricId> metrics_to_sum(const Profile &profile, const ValueGrid &values) {
+    std::vector<int64_t> any(profile.metrics.size());
+    for (size_t slot = 0; slot < values.size(); slot++)
+        std::ranges::transform(any, values[slot], any.begin(), std::bit_or());
+    std::vector<MetricId> metrics;
+    for (const MetricId id : profile.metrics.ids())
+        if (any[id.index] != 0 && profile.metrics[id].fold == Metric::Fold::sum)
+            metrics.push_back(id);
+    return metrics;
+}
+
+/// Keeps a running sum of all that it has passed. A frame's total is what that gains while the
+/// frame is open.
 class CostWalk {
 public:
-    CostWalk(const Profile &profile, const FrameKey &key_of)
-        : profile_(profile), key_of_(key_of), key_ranges_(profile.locations.size()),
-          subtrees_(profile.metrics, 0), costs_{subtrees_, subtrees_, subtrees_} {}
+    CostWalk(const Profile &profile, std::vector<MetricId> summed, const FrameKey &key_of)
+        : profile_(profile), key_of_(key_of), summed_(std::move(summed)),
+          key_ranges_(profile.locations.size()), passed_(summed_.size()),
+          self_(profile.metrics, 0) {}
 
     void enter(LocationId location, Values own) {
         const std::span<const uint32_t> keys = keys_of(location);
-        for (const uint32_t key : keys)
-            open_frames_[key]++;
-        const size_t depth = path_.size();
+        for (const uint32_t key : keys) {
+            add_passed(over_calls_, key, -1);
+            if (open_frames_[key]++ == 0)
+                add_passed(totals_, key, -1);
+        }
         path_.push_back(key_ranges_[location]);
-        subtrees_.resize(path_.size());
-        costs_.self.add(keys.front(), own);
-        subtrees_.add_sums(depth, own);
+        if (own.empty())
+            return;
+        self_.add(keys.front(), own);
+        for (size_t i = 0; i < summed_.size(); i++)
+            passed_[i] += own[summed_[i].index];
     }
 
     /// Leaves frames until only `depth` are open.
     void leave_to(size_t depth) {
-        for (; path_.size() > depth; path_.pop_back()) {
-            const size_t last = path_.size() - 1;
+        for (; path_.size() > depth; path_.pop_back())
             for (const uint32_t key : keys_in(path_.back())) {
-                costs_.total_over_calls.add_sums(key, subtrees_[last]);
+                add_passed(over_calls_, key, 1);
                 if (--open_frames_[key] == 0)
-                    costs_.total.add_sums(key, subtrees_[last]);
+                    add_passed(totals_, key, 1);
             }
-            if (last > 0)
-                subtrees_.add_sums(last - 1, subtrees_[last]);
-        }
-        subtrees_.resize(depth);
     }
 
     Costs finish() {
         leave_to(0);
-        return std::move(costs_);
+        return {std::move(self_), as_grid(totals_), as_grid(over_calls_)};
     }
 
 private:
     struct KeyRange {
         uint32_t first = 0, count = 0;
     };
+
+    /// A value for each key and each of `summed_`. On the way they may wrap around.
+    using Sums = std::vector<uint64_t>;
+
+    void add_passed(Sums &sums, uint32_t key, int sign) const {
+        uint64_t *sum = sums.data() + key * passed_.size();
+        for (const int64_t value : passed_)
+            *sum++ += static_cast<uint64_t>(value) * static_cast<uint64_t>(sign);
+    }
+
+    ValueGrid as_grid(const Sums &sums) const {
+        ValueGrid grid(profile_.metrics, open_frames_.size());
+        for (size_t i = 0; i < sums.size(); i++)
+            grid.add(i / summed_.size(), summed_[i % summed_.size()],
+                     static_cast<int64_t>(sums[i]));
+        return grid;
+    }
 
     std::span<const uint32_t> keys_in(KeyRange range) const {
         return {&keys_[range.first], range.count};
@@ -107,17 +138,20 @@ private:
         if (key < open_frames_.size())
             return;
         open_frames_.resize(size_t{key} + 1);
-        for (ValueGrid *grid : {&costs_.self, &costs_.total, &costs_.total_over_calls})
-            grid->resize(open_frames_.size());
+        self_.resize(open_frames_.size());
+        totals_.resize(open_frames_.size() * summed_.size());
+        over_calls_.resize(totals_.size());
     }
 
     const Profile &profile_;
     const FrameKey &key_of_;
+    const std::vector<MetricId> summed_;
     IdVector<Location, KeyRange> key_ranges_;
     std::vector<uint32_t> keys_, open_frames_;
     std::vector<KeyRange> path_;
-    ValueGrid subtrees_; ///< Of the frames in `path_`.
-    Costs costs_;
+    std::vector<int64_t> passed_;
+    ValueGrid self_;
+    Sums totals_, over_calls_;
 };
 
 } // namespace
@@ -128,7 +162,7 @@ Costs costs_by_key(const Profile &profile, const StackValues &sums, const FrameK
     const auto own_values = [&](const UsedStack &stack) {
         return stack.slot == ValueGrid::no_slot ? Values{} : sums.values[stack.slot];
     };
-    CostWalk walk(profile, key_of);
+    CostWalk walk(profile, metrics_to_sum(profile, sums.values), key_of);
     for (size_t place = 0; place < order.size(); place++) {
         if (place + lookahead < order.size())
             __builtin_prefetch(own_values(order[place + lookahead]).data());

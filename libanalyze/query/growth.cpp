@@ -38,12 +38,11 @@ void cancel_falls(Profile &profile) {
     const MetricId metric = change_metric(profile);
     std::vector<LevelChange> changes;
     for (Table &table : profile.tables) {
-        const auto column = std::ranges::find(table.metrics, metric);
-        for (size_t row = 0; column != table.metrics.end() && row < table.times.size(); row++)
+        auto *column = metric_column(table, metric);
+        for (size_t row = 0; column != nullptr && row < table.times.size(); row++)
             changes.push_back(
                 {profile.threads[profile.contexts[table.contexts[row]].thread].process,
-                 table.stacks[row], table.times[row],
-                 &table.values[static_cast<size_t>(column - table.metrics.begin())][row]});
+                 table.stacks[row], table.times[row], &(*column)[row]});
     }
     const auto owner = [](const LevelChange &change) {
         return std::pair(change.process, change.stack);

@@ -8,8 +8,8 @@ namespace prof {
 namespace {
 
 std::string_view leak_label(const Context &context, std::string_view key) {
-    const auto found = std::ranges::find(context.labels, key, &Label::key);
-    return found != context.labels.end() ? found->value : std::string_view();
+    const std::string *value = label_value(context, key);
+    return value != nullptr ? *value : std::string_view();
 }
 
 int64_t value_in_row(const Table &table, MetricId metric, size_t row) {
@@ -49,6 +49,18 @@ std::vector<LostStructure> lost_structures(const Profile &profile, const Leaks &
     return structures;
 }
 
+/// Most stacks of a heap have nothing left, and need not be summed.
+std::vector<bool> stacks_with_leaks(const Profile &profile, const Leaks &leaks) {
+    std::vector<bool> has_leak(profile.stacks.size());
+    for (const Table &table : profile.tables)
+        for (const MetricId metric : {leaks.leaked, leaks.lost_blocks})
+            if (const auto *column = metric_column(table, metric))
+                for (size_t row = 0; row < table.size(); row++)
+                    if ((*column)[row] != 0)
+                        has_leak[table.stacks[row].index] = true;
+    return has_leak;
+}
+
 StackValues largest_leaks_first(const Profile &profile, const StackValues &all,
                                 const Leaks &leaks) {
     const MetricId leaked = leaks.leaked;
@@ -83,6 +95,7 @@ Leaks find_leaks(const Profile &profile) {
         losing.insert(structure.stacks.stacks.begin(), structure.stacks.stacks.end());
 
     const MetricId allocations = profile.find_metric("allocations");
+    const std::vector<bool> has_leak = stacks_with_leaks(profile, leaks);
     ValueGrid runtime(profile.metrics, 1);
     std::vector<StackValues> groups = sum_by_group_and_stack(
         profile, [&](const Table &table, size_t row) -> std::optional<uint32_t> {
@@ -101,7 +114,7 @@ Leaks find_leaks(const Profile &profile) {
              : process.ending == Process::Ending::exec            ? leaks.bytes_at_exec
                                                                   : leaks.unsearched_bytes) +=
                 value_in_row(table, leaks.leaked, row) - lost;
-            return 0;
+            return has_leak[table.stacks[row].index] ? std::optional(0U) : std::nullopt;
         });
     groups.resize(1);
     leaks.stacks = largest_leaks_first(profile, groups[0], leaks);

@@ -166,8 +166,7 @@ Measurement circumstances_of(const Profile &profile) {
 }
 
 FunctionName measured_name(const Profile &profile, const Function &function) {
-    return {valid_utf8(function.name),
-            valid_utf8(function.full_name.empty() ? function.name : function.full_name),
+    return {valid_utf8(function.name), valid_utf8(function.longest_name()),
             function.module ? valid_utf8(profile.modules[function.module].name) : "",
             function.file ? valid_utf8(profile.files[function.file].path) : "", function.line};
 }

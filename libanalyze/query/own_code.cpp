@@ -224,7 +224,7 @@ std::string shared_folder(std::span<const FunctionName> functions) {
 IdVector<Function, Origin> function_origins(const Profile &profile) {
     std::vector<CodePlace> places;
     for (const Function &function : profile.functions) {
-        CodePlace place{function.full_name.empty() ? function.name : function.full_name};
+        CodePlace place{function.longest_name()};
         if (function.module) {
             const Module &module = profile.modules[function.module];
             place.module = module.path.empty() ? module.name : module.path;
@@ -241,8 +241,7 @@ std::vector<Origin> origins_of(std::span<const FunctionName> functions,
                                const std::vector<std::string> &own_code) {
     std::vector<CodePlace> places;
     for (const FunctionName &function : functions)
-        places.push_back({function.full_name.empty() ? function.name : function.full_name,
-                          function.module, function.file});
+        places.push_back({function.longest_name(), function.module, function.file});
     return origins_of_places(places, own_code);
 }
 

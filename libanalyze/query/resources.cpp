@@ -1,24 +1,13 @@
 #include "query/resources.hpp"
 
+#include "query/figures.hpp"
+
 #include "base/wording.hpp"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 namespace prof {
-namespace {
-
-std::map<std::pair<uint32_t, uint32_t>, int64_t> wall_of_runs(const Profile &profile) {
-    std::map<std::pair<uint32_t, uint32_t>, int64_t> walls;
-    for (const Launch &launch : profile.launches) {
-        int64_t &wall = walls[{launch.experiment, launch.run}];
-        wall = std::max(wall, launch.wall_ns);
-    }
-    return walls;
-}
-
-} // namespace
 
 Usage total_usage(const Profile &profile) {
     // The kernel's counters run on across exec, so the programs of one pid share a last snapshot.
@@ -55,7 +44,7 @@ std::vector<Gauge> resident_memory(const Profile &profile) {
 
 int64_t total_wall_ns(const Profile &profile) {
     int64_t total = 0;
-    for (const auto &[run, wall] : wall_of_runs(profile))
+    for (const int64_t wall : figure_by_run(profile, elapsed_figure))
         total += wall;
     return total;
 }
@@ -76,7 +65,7 @@ size_t rank_count(const Profile &profile) {
 }
 
 size_t run_count(const Profile &profile) {
-    return wall_of_runs(profile).size();
+    return figure_by_run(profile, elapsed_figure).size();
 }
 
 } // namespace prof

@@ -1,6 +1,6 @@
 #include "query/values.hpp"
 
-#include "base/key_index.hpp"
+#include "base/child_index.hpp"
 
 #include <numeric>
 
@@ -8,13 +8,6 @@ namespace prof {
 
 bool is_zero(Values values) {
     return std::ranges::all_of(values, [](int64_t value) { return value == 0; });
-}
-
-const std::vector<int64_t> *metric_column(const Table &table, MetricId metric) {
-    const auto found = std::ranges::find(table.metrics, metric);
-    return found == table.metrics.end()
-               ? nullptr
-               : &table.values[static_cast<size_t>(found - table.metrics.begin())];
 }
 
 bool holds_metric(std::span<const Table> tables, MetricId metric) {
@@ -136,7 +129,7 @@ StackValues sum_by_stack(const Profile &profile) {
 std::vector<StackValues> sum_by_group_and_stack(const Profile &profile,
                                                 const GroupOfRow &group_of) {
     std::vector<StackValues> groups;
-    KeyIndex pairs;
+    ChildIndex pairs;
     std::vector<uint32_t> slot_of_pair;
     for (const Table &table : profile.tables)
         for (size_t row = 0; row < table.size(); row++) {
@@ -146,7 +139,7 @@ std::vector<StackValues> sum_by_group_and_stack(const Profile &profile,
             if (*group >= groups.size())
                 groups.resize(size_t{*group} + 1, {{}, ValueGrid(profile.metrics, 0)});
             StackValues &sums = groups[*group];
-            const uint32_t pair = pairs.number(*group, table.stacks[row].index);
+            const uint32_t pair = pairs.number(table.stacks[row].index, *group);
             if (pair == slot_of_pair.size()) {
                 slot_of_pair.push_back(static_cast<uint32_t>(sums.stacks.size()));
                 sums.stacks.push_back(table.stacks[row]);

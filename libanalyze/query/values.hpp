@@ -12,8 +12,6 @@ namespace prof {
 using Values = std::span<const int64_t>;
 
 bool is_zero(Values values);
-/// Null if the table does not have the metric.
-const std::vector<int64_t> *metric_column(const Table &table, MetricId metric);
 bool holds_metric(std::span<const Table> tables, MetricId metric);
 /// The innermost function, inlined or not.
 FunctionId leaf_function(const Profile &profile, StackId stack);

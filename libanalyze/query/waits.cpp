@@ -13,11 +13,6 @@ const std::vector<int64_t> *waited_column(const Profile &profile, const Table &t
     return table.is_unbroken ? metric_column(table, elapsed_metric(profile)) : nullptr;
 }
 
-const std::string *label_value(const Context &context, std::string_view key) {
-    const auto found = std::ranges::find(context.labels, key, &Label::key);
-    return found == context.labels.end() ? nullptr : &found->value;
-}
-
 StackId caller_stack(const Profile &profile, const Table &table, size_t row) {
     const StackNode &leaf = profile.stacks[table.stacks[row]];
     const bool is_in_callee = leaf.location == profile.contexts[table.contexts[row]].callee;

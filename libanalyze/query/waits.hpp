@@ -8,9 +8,6 @@ namespace prof {
 /// The time that each row of a table of spans waited. Null if they are no waits.
 const std::vector<int64_t> *waited_column(const Profile &profile, const Table &table);
 
-/// Null if the context has no such label.
-const std::string *label_value(const Context &context, std::string_view key);
-
 /// A row's stack, less the call that waited if it ends in that.
 StackId caller_stack(const Profile &profile, const Table &table, size_t row);
 

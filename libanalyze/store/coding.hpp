@@ -25,6 +25,18 @@ struct Encoder {
         number(value.size());
         bytes += value;
     }
+    /// A text that `append` adds to `bytes`, which spares a large one a copy.
+    void text_in_place(auto append) {
+        // Its length is padded to the longest form of a number below 2^49.
+        constexpr size_t length_bytes = 7;
+        const size_t start = bytes.size();
+        bytes.resize(start + length_bytes);
+        append();
+        const uint64_t length = bytes.size() - start - length_bytes;
+        for (size_t i = 0; i < length_bytes; i++)
+            bytes[start + i] =
+                static_cast<char>((length >> 7 * i & 0x7f) | (i + 1 < length_bytes ? 0x80 : 0));
+    }
 
     template <class... Values>
     void operator()(const Values &...values) {
@@ -134,7 +146,7 @@ private:
 
 /// Compression in small zstd frames with checksums, so that damage spoils only what follows it.
 /// Each section starts a new frame.
-std::string pack(const std::vector<std::string> &sections);
+std::string pack(const std::vector<std::string_view> &sections);
 
 /// The sections, joined, up to the first frame that is damaged.
 std::string unpack(std::string_view packed);

@@ -189,14 +189,22 @@ bool HistoryWriter::append(std::span<const format::QueuedSample> samples, uint64
         batch.add(key.first, key.second, std::move(encoder));
     if (!file_)
         file_ = Descriptor(folder_ + history_file, O_RDWR | O_CREAT | O_EXCL);
-    return batch.write(file_, bytes_, most_bytes_ + most_bytes_ / 2, position);
+    const bool fits = batch.write(file_, bytes_, most_bytes_ + most_bytes_ / 2, position);
+    count_ += fits ? samples.size() : 0;
+    return fits;
+}
+
+uint64_t HistoryWriter::most_count() const {
+    // Reading so many takes about a second, however well they are packed.
+    constexpr uint64_t quickly_read = 16'000'000;
+    return std::max({quickly_read, most_bytes_ / 8, least_count_ + least_count_ / 2});
 }
 
 bool HistoryWriter::shrink(uint64_t start_time, const std::function<void()> &meanwhile) {
-    if (bytes_ <= most_bytes_ || !can_shrink_)
+    if ((bytes_ <= most_bytes_ && count_ <= most_count()) || !can_shrink_)
         return false;
     const History old(folder_);
-    const uint64_t old_bytes = bytes_;
+    const Extent old_extent{bytes_, count_};
     StepForecast forecast;
     uint32_t image = 0;
     for (const History::Segment &segment : old.segments()) {
@@ -208,9 +216,10 @@ bool HistoryWriter::shrink(uint64_t start_time, const std::function<void()> &mea
         meanwhile();
     }
     const auto most_sums =
-        static_cast<uint64_t>(0.6 * static_cast<double>(most_bytes_) / bytes_per_sum_);
+        static_cast<uint64_t>(0.6 * std::min(static_cast<double>(most_bytes_) / bytes_per_sum_,
+                                             static_cast<double>(most_count())));
     for (step_ = std::max(step_, forecast.step_for(most_sums));
-         !replace_with_sums(old, old_bytes, start_time, meanwhile); step_ *= 2)
+         !replace_with_sums(old, old_extent, start_time, meanwhile); step_ *= 2)
         if (step_ >= forecast.step_for(0)) {
             can_shrink_ = false;
             return false;
@@ -218,7 +227,7 @@ bool HistoryWriter::shrink(uint64_t start_time, const std::function<void()> &mea
     return true;
 }
 
-bool HistoryWriter::replace_with_sums(const History &old, uint64_t old_bytes, uint64_t start_time,
+bool HistoryWriter::replace_with_sums(const History &old, Extent old_extent, uint64_t start_time,
                                       const std::function<void()> &meanwhile) {
     const std::string path = folder_ + history_file, partial = path + std::string(partial_suffix);
     Descriptor file(partial, O_RDWR | O_CREAT | O_EXCL);
@@ -230,13 +239,15 @@ bool HistoryWriter::replace_with_sums(const History &old, uint64_t old_bytes, ui
     }
     summed.finish();
     if (!summed.fits || old.is_damaged() ||
-        !copy_part(file_, old_bytes, bytes_, file, summed.bytes) ||
+        !copy_part(file_, old_extent.bytes, bytes_, file, summed.bytes) ||
         rename(partial.c_str(), path.c_str()) != 0) {
         unlink(partial.c_str());
         return false;
     }
     file_ = std::move(file);
-    bytes_ = summed.bytes + (bytes_ - old_bytes);
+    bytes_ = summed.bytes + (bytes_ - old_extent.bytes);
+    count_ = summed.sum_count + (count_ - old_extent.count);
+    least_count_ = summed.sum_count;
     bytes_per_sum_ = static_cast<double>(summed.bytes) / static_cast<double>(summed.sum_count + 1);
     return true;
 }

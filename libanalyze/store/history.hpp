@@ -49,19 +49,25 @@ public:
     /// `position` is the queue's after them. False if there is no room, here or on the disk.
     bool append(std::span<const format::QueuedSample> samples, uint64_t position);
 
-    /// If it has outgrown its size, sums it over longer steps from `start_time`, so that it takes
-    /// about half. That can take seconds, so `meanwhile` is called often, and may append.
-    /// Returns whether it did.
+    /// If it has outgrown its size, or has too many samples to be read quickly, sums it over longer
+    /// steps from `start_time`, so that it takes about half. That can take seconds, so `meanwhile`
+    /// is called often, and may append. Returns whether it did.
     bool shrink(uint64_t start_time, const std::function<void()> &meanwhile);
 
 private:
-    bool replace_with_sums(const History &old, uint64_t old_bytes, uint64_t start_time,
+    struct Extent {
+        uint64_t bytes, count;
+    };
+
+    uint64_t most_count() const;
+    bool replace_with_sums(const History &old, Extent old_extent, uint64_t start_time,
                            const std::function<void()> &meanwhile);
 
     const std::string folder_;
     const uint64_t most_bytes_;
     Descriptor file_;
-    uint64_t bytes_ = 0;
+    uint64_t bytes_ = 0, count_ = 0; ///< The count is of samples and sums.
+    uint64_t least_count_ = 0; ///< What the last summing left. No step may be able to leave fewer.
     int64_t step_ = 0;
     double bytes_per_sum_ = 6; ///< A guess, until it has been measured.
     bool can_shrink_ = true;

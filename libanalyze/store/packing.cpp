@@ -22,9 +22,11 @@ size_t first_frame_bytes(std::string_view packed) {
 
 } // namespace
 
-std::string pack(const std::vector<std::string> &sections) {
-    const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx *)> context(ZSTD_createCCtx(),
-                                                                      ZSTD_freeCCtx);
+std::string pack(const std::vector<std::string_view> &sections) {
+    // Making one takes longer than packing a segment of a history.
+    thread_local const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx *)> context(
+        ZSTD_createCCtx(), ZSTD_freeCCtx);
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
     std::string packed;
     for (const std::string_view section : sections)

@@ -17,6 +17,9 @@ inline uint64_t default_size(uint64_t page_bytes) {
     return usual_size * std::max<uint64_t>(page_bytes / format::block_bytes, 1);
 }
 
+/// How many times its size a launch without --max-size may take beyond it, to keep its stacks.
+inline constexpr uint64_t default_overflow_factor = 7;
+
 class QueueDrain {
 public:
     /// Sees each sample once, as soon as it is read.

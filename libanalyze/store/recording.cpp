@@ -51,17 +51,19 @@ public:
         read_queue(drained);
     }
 
-    std::vector<std::string> run() {
+    CompactRecording run() {
         const auto images = find_chunks();
+        // Room that stays unused costs no memory.
+        start_.bytes.reserve(std::min<uint64_t>(size_, 1 << 30));
+        start_(header_bytes_);
+        const size_t damage_flag = start_.bytes.size();
+        start_(false, images.size());
         for (const auto &[image, chunks] : images)
             add_image(image, chunks);
-        Encoder start;
-        start(header_bytes_, is_damaged_, images.size());
-        std::vector<std::string> sections;
-        sections.push_back(start.bytes + records_.bytes);
-        sections.push_back(std::move(trees_.bytes));
-        sections.push_back(std::move(samples_.bytes));
-        return sections;
+        start_.bytes[damage_flag] = is_damaged_ ? 1 : 0;
+        const size_t trees_start = start_.bytes.size();
+        start_.bytes.append(trees_.bytes).append(samples_.bytes);
+        return {std::move(start_.bytes), trees_start, trees_start + trees_.bytes.size()};
     }
 
 private:
@@ -104,7 +106,6 @@ private:
     }
 
     void add_image(uint32_t image, const std::vector<ChunkPlace> &chunks) {
-        std::string records;
         FrameTreeEncoder tree;
         std::map<uint32_t, SampleEncoder> threads;
         const auto add_sample = [&](const Sample &sample) { threads[sample.thread].add(sample); };
@@ -122,21 +123,23 @@ private:
             } else if (type == format::RecordType::stack_link) {
                 tree.add(take<format::StackLinkRecord>(bytes));
             } else {
-                records += bytes;
+                start_.bytes += bytes;
             }
         };
-        for (const ChunkPlace &chunk : chunks) {
-            buffer_.resize(chunk.bytes - sizeof(format::ChunkHeader));
-            const size_t got = file_.read(buffer_.data(), buffer_.size(),
-                                          chunk.offset + sizeof(format::ChunkHeader));
-            is_damaged_ |= !scan_records({buffer_.data(), got}, add) || got < buffer_.size();
-            done_bytes_ += chunk.bytes;
-            if (progress_)
-                progress_("reading the recording", done_bytes_ / total_bytes_);
-        }
+        start_(image);
+        start_.text_in_place([&] {
+            for (const ChunkPlace &chunk : chunks) {
+                buffer_.resize(chunk.bytes - sizeof(format::ChunkHeader));
+                const size_t got = file_.read(buffer_.data(), buffer_.size(),
+                                              chunk.offset + sizeof(format::ChunkHeader));
+                is_damaged_ |= !scan_records({buffer_.data(), got}, add) || got < buffer_.size();
+                done_bytes_ += chunk.bytes;
+                if (progress_)
+                    progress_("reading the recording", done_bytes_ / total_bytes_);
+            }
+        });
         for (const format::SampleRecord &sample : queued_[image])
             add_sample(as_sample(sample));
-        records_(image, records);
         trees_(tree.finish());
         // By thread, so that the reader can sum one thread at a time in an array.
         SampleEncoder samples;
@@ -153,8 +156,26 @@ private:
     bool is_damaged_ = false;
     std::string header_bytes_, buffer_;
     std::map<uint32_t, std::vector<format::SampleRecord>> queued_; ///< By image.
-    Encoder records_, trees_, samples_;
+    Encoder start_, trees_, samples_;
 };
+
+/// Copies what is no row, so that each search for a rare record need not pass all rows.
+void set_records_apart(Recording &recording) {
+    using enum format::RecordType;
+    auto records = std::make_unique<std::string>();
+    std::vector<size_t> starts = {0};
+    for (const ImageData &image : recording.images) {
+        scan_records(image.rows, [&](format::RecordType type, std::string_view bytes) {
+            if (type != counters && type != span && type != event)
+                *records += bytes;
+        });
+        starts.push_back(records->size());
+    }
+    for (size_t i = 0; i < recording.images.size(); i++)
+        recording.images[i].records =
+            std::string_view(*records).substr(starts[i], starts[i + 1] - starts[i]);
+    recording.records = std::move(records);
+}
 
 void read_launcher_records(Recording &recording) {
     each_record<format::OutcomeRecord>(recording.notes,
@@ -199,8 +220,8 @@ int exit_status_of(int wait_status) {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
-std::vector<std::string> compact_recording(const std::string &path, const Progress &progress,
-                                           uint64_t drained) {
+CompactRecording compact_recording(const std::string &path, const Progress &progress,
+                                   uint64_t drained) {
     return Compactor(path, progress, drained).run();
 }
 
@@ -219,13 +240,14 @@ Recording parse_recording(std::string bytes, const std::string &name,
         if (number == format::launcher_image && !launcher_index)
             launcher_index = recording.images.size();
         recording.images.push_back(
-            {.records = decoder.text(), .number = number, .history = recording.history.get()});
+            {.rows = decoder.text(), .number = number, .history = recording.history.get()});
     }
     for (ImageData &image : recording.images)
         image.tree = decoder.text();
     for (ImageData &image : recording.images)
         image.samples = decoder.text();
     recording.is_damaged |= decoder.failed();
+    set_records_apart(recording);
 
     if (launcher_index) {
         recording.notes = recording.images[*launcher_index].records;
@@ -237,15 +259,10 @@ Recording parse_recording(std::string bytes, const std::string &name,
     return recording;
 }
 
-std::string joined_sections(std::vector<std::string> sections) {
-    size_t total = 0;
-    for (const std::string &section : sections)
-        total += section.size();
-    std::string bytes;
-    bytes.reserve(total);
-    for (std::string &section : sections)
-        bytes += std::exchange(section, {});
-    return bytes;
+std::vector<std::string_view> CompactRecording::sections() const {
+    const std::string_view all = bytes;
+    return {all.substr(0, trees_start), all.substr(trees_start, samples_start - trees_start),
+            all.substr(samples_start)};
 }
 
 Recording read_recording(const std::string &folder, const Progress &progress) {
@@ -253,8 +270,7 @@ Recording read_recording(const std::string &folder, const Progress &progress) {
     const std::string raw = folder + raw_file, packed = folder + packed_file;
     try {
         auto history = std::make_unique<const History>(folder);
-        std::string bytes =
-            joined_sections(compact_recording(raw, progress, history->queue_position()));
+        std::string bytes = compact_recording(raw, progress, history->queue_position()).bytes;
         return parse_recording(std::move(bytes), raw, std::move(history));
     } catch (const Error &) {
         if (access(packed.c_str(), F_OK) != 0)

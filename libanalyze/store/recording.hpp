@@ -37,7 +37,9 @@ void fields(Coder &coder, Warning &warning) {
 
 /// What one image wrote.
 struct ImageData {
-    std::string_view records; ///< All but stacks and samples, as they were written.
+    /// Counters, spans and events, among the other records. There can be millions.
+    std::string_view rows;
+    std::string_view records; ///< All but those, stacks and samples, as they were written.
     std::string_view tree;    ///< See frame_tree.hpp.
     std::string_view samples; ///< Those that are not in the history; see samples.hpp.
     uint32_t number = 0;
@@ -69,8 +71,8 @@ struct Recording {
     std::string_view notes; ///< The launcher's records.
     std::vector<ImageData> images;
     bool is_damaged = false;
-    std::unique_ptr<const std::string> bytes; ///< What the views point into.
-    std::unique_ptr<const History> history;   ///< May be null.
+    std::unique_ptr<const std::string> bytes, records; ///< What the views point into.
+    std::unique_ptr<const History> history;            ///< May be null.
 
     /// In ns since the start of the launch.
     int64_t elapsed(uint64_t time) const { return plausible(time - header.settings.start_time); }
@@ -79,21 +81,26 @@ struct Recording {
 /// Whether a chunk starts with it.
 bool is_sound(const format::ChunkHeader &chunk);
 
-/// Turns a raw recording into the compact form, which is the only one that is decoded. It has
-/// three sections, so that a cut loses samples before stacks, and stacks before processes:
+/// The only form that is decoded. It has three sections, so that a cut loses samples before stacks,
+/// and stacks before processes:
 ///  1. the file's header, whether it was damaged, and each image's number and other records;
 ///  2. each image's `FrameTree`;
 ///  3. each image's samples, by thread.
-/// The samples in the queue before `drained` are left to the history. Throws `Error` if the file is
-/// no recording.
-std::vector<std::string> compact_recording(const std::string &path, const Progress &progress,
-                                           uint64_t drained = 0);
+struct CompactRecording {
+    std::string bytes;
+    size_t trees_start = 0, samples_start = 0;
 
-/// From the sections of `compact_recording`, joined. `name` is for the message of an `Error`.
+    std::vector<std::string_view> sections() const;
+};
+
+/// From a raw recording. The samples in the queue before `drained` are left to the history. Throws
+/// `Error` if the file is no recording.
+CompactRecording compact_recording(const std::string &path, const Progress &progress,
+                                   uint64_t drained = 0);
+
+/// From the bytes of a `CompactRecording`. `name` is for the message of an `Error`.
 Recording parse_recording(std::string bytes, const std::string &name,
                           std::unique_ptr<const History> history = nullptr);
-
-std::string joined_sections(std::vector<std::string> sections);
 
 /// From a launch's folder, finalized or not. Throws `Error` if nothing can be read.
 Recording read_recording(const std::string &folder, const Progress &progress);

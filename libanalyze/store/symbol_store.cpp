@@ -88,7 +88,7 @@ void SymbolStoreWriter::add(StoredModule module, const std::vector<uint64_t> &ad
 std::string SymbolStoreWriter::finish() {
     Encoder file;
     file(strings_, modules_, sources_, tail_calls_);
-    return pack({std::move(file.bytes)});
+    return pack({file.bytes});
 }
 
 SymbolStore::SymbolStore(const std::string &folder) : folder_(folder) {

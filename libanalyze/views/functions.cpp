@@ -14,7 +14,7 @@ Entry function_table_entry(const ViewInput &input, const FunctionCosts &costs, F
     const Profile &profile = input.profile;
     const Function &function = profile.functions[id];
     Entry entry = function_entry(profile, id);
-    entry.add("full_name", function.full_name.empty() ? function.name : function.full_name);
+    entry.add("full_name", function.longest_name());
     entry.add("mangled_name", function.mangled_name).add("aliases", function.aliases);
     entry.add("file", file_cell(profile, function.file));
     entry.add("line", line_cell(function.line));

@@ -51,8 +51,9 @@ struct Settings {
     CounterSetting counters[max_counters];
     char follow_pattern[512]; ///< POSIX extended, sought in the program's path.
     uint64_t heap_interval;   ///< Bytes between samples of the heap; 0 to count every block.
-    uint64_t spare[14];
-    uint64_t max_bytes; ///< For all the files of the launch; 0 for no limit. See room.hpp.
+    uint64_t spare[13];
+    uint64_t overflow_bytes; ///< What stacks, threads and processes may take beyond `max_bytes`.
+    uint64_t max_bytes;      ///< For all the files of the launch; 0 for no limit. See room.hpp.
 };
 
 /// Zeros stand for what is unknown.

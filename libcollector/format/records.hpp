@@ -66,7 +66,7 @@ T *tail(Record *record) {
 /// counter for a leaf, the return address minus one for a caller. Module 0 is generated code.
 using Frame = uint64_t;
 inline constexpr unsigned frame_address_bits = 48;
-/// Stands for the frames left out of the middle of a very deep stack.
+/// For frames that stand for missing ones.
 inline constexpr uint32_t elided_module = 0xffff;
 /// For the frames of python.hpp. The id of every real module is smaller.
 inline constexpr uint32_t python_module = 0xfffe;
@@ -74,6 +74,8 @@ inline constexpr uint32_t python_module = 0xfffe;
 constexpr Frame make_frame(uint32_t module, uint64_t address) {
     return uint64_t{module} << frame_address_bits | address;
 }
+/// Stands for the frames left out of the middle of a very deep stack.
+inline constexpr Frame elided_frame = make_frame(elided_module, 0);
 constexpr uint32_t module_of(Frame frame) {
     return static_cast<uint32_t>(frame >> frame_address_bits);
 }
@@ -211,7 +213,8 @@ struct SpawnRecord {
     uint8_t reserved[2];
 };
 
-/// A child was reaped. Its times include those of the children that it reaped.
+/// A child was reaped. Its times include those of the children that it reaped, and are 0 if
+/// unknown.
 struct ChildEndRecord {
     static constexpr RecordType tag = RecordType::child_end;
     RecordHeader header;

@@ -10,10 +10,15 @@
 
 namespace prof::format {
 
+/// 0 for no limit.
+constexpr uint64_t most_launch_bytes(const Settings &settings) {
+    return settings.max_bytes + settings.overflow_bytes;
+}
+
 // The quarter that these two leave is for a file that is to replace one of them.
 
 constexpr uint64_t most_recording_bytes(const Settings &settings) {
-    return settings.max_bytes != 0 ? settings.max_bytes / 8 * 5 : UINT64_MAX;
+    return settings.max_bytes != 0 ? most_launch_bytes(settings) / 8 * 5 : UINT64_MAX;
 }
 constexpr uint64_t most_history_bytes(const Settings &settings) {
     return settings.max_bytes / 8;
@@ -36,7 +41,10 @@ inline uint64_t used_bytes(const FileHeader &file) {
 }
 
 constexpr uint64_t start_of(Room room, const Settings &settings) {
-    return most_recording_bytes(settings) / 16 * room_starts[static_cast<size_t>(room)];
+    // Times are not worth the overflow.
+    const uint64_t whole =
+        most_recording_bytes(settings) - (room != Room::full ? settings.overflow_bytes / 8 * 5 : 0);
+    return whole / 16 * room_starts[static_cast<size_t>(room)];
 }
 
 inline bool has_reached(Room room, const FileHeader &file) {

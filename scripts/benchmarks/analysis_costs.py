@@ -3,7 +3,7 @@
 import json
 import sys
 
-from measuring import BUILD, PROF, ROOT, Bench, Command, gprofng, number_after, perf, prof
+from measuring import BUILD, PROF, ROOT, Bench, Command, gprofng, perf, prof
 
 COMPILATION = ("/usr/bin/g++", "-O2", "-c", ROOT / "tests/workloads/compile_me.cpp")
 
@@ -62,14 +62,7 @@ def scaling(bench: Bench) -> None:
 
     def display(name: str, view: str = "--functions", **changes: int) -> tuple[float, float]:
         bench.record([BUILD / "tests/bench_synthesize", "out/exp", *(base | changes).values()])
-        # A child of this script would count the script's own memory in its peak.
-        command: Command = ["time", "-f", "peak_kb %M", PROF, "display", "out/exp", view]
-        runs = [bench.run(command) for _ in range(bench.rounds)]
-        peaks_mb = (number_after("peak_kb", run.output) / 1000 for run in runs)
-        return (
-            bench.note(f"display, {name}", "prof", "s", *(run.cpu_s for run in runs)),
-            bench.note(f"display, {name}", "prof", "MB", *peaks_mb),
-        )
+        return bench.time_and_peak(f"display, {name}", [PROF, "display", "out/exp", view])
 
     small = display("1 M samples, 50,000 stacks")
     for name in ("samples", "stacks", "threads", "processes"):

@@ -1,20 +1,21 @@
 """What a long run of 64 busy threads takes on disk, and what it takes to show it."""
 
 import json
+import os
 
-from measuring import BUILD, PROF, Bench, Command, number_after
+from measuring import BUILD, PROF, Bench, number_after
 
 THREADS, STACKS = 64, 10_000
-# A day at 1 kHz is 5.5 billion samples. The first three show the growth up to where it ends, and
-# the last has the day's length.
-RUNS = (("10s", "1ms"), ("5m", "1ms"), ("2h", "1ms"), ("24h", "50ms"))
+# Growth ends at 4 minutes, just before the history is first summed. A day, 24h, is 5.5 billion
+# samples, and takes most of an hour to make.
+LENGTHS = os.environ.get("LONG_RUN_LENGTHS", "10s 100s 4m 30m").split()
 
 
 def long_run(bench: Bench) -> None:
-    for length, interval in RUNS:
-        work = f"{THREADS} threads for {length}, every {interval}"
+    for length in LENGTHS:
+        work = f"{THREADS} threads for {length}"
         tool = BUILD / "tests/bench_synthesize"
-        made = bench.record([tool, "--bounded", "out/exp", length, STACKS, THREADS, interval])
+        made = bench.record([tool, "--bounded", "out/exp", length, STACKS, THREADS, "1ms"])
         most = number_after("most_bytes", made.output) / 1e6
         bench.target(f"{work}, most on disk, MB", bench.note(work, "most", "MB", most), 1000)
         bench.note(work, "finalized", "MB", bench.recorded_mb())
@@ -33,9 +34,10 @@ def long_run(bench: Bench) -> None:
             "pprof": ["-o", "profile.pb.gz"],
             "trace": ["--format", "trace", "-o", "trace.json"],
         }
+        costs = []
         for name, options in views.items():
-            command: Command = ["time", "-f", "peak_kb %M", PROF, "display", "out/exp", *options]
-            run = bench.run(command)
-            megabytes = number_after("peak_kb", run.output) / 1000
-            bench.target(f"{work}, {name}, s", bench.note(work, name, "s", run.cpu_s), 10)
-            bench.target(f"{work}, {name}, MB", bench.note(work, name, "MB", megabytes), 1000)
+            costs.append(
+                bench.time_and_peak(f"{work}, {name}", [PROF, "display", "out/exp", *options])
+            )
+        bench.target(f"{work}, slowest view, s", max(seconds for seconds, _ in costs), 10)
+        bench.target(f"{work}, largest view, MB", max(size for _, size in costs), 1000)

@@ -123,6 +123,16 @@ class Bench:
         self.rows.append(Row(work, tool, unit, list(values)))
         return self.rows[-1].median
 
+    def time_and_peak(self, work: str, command: Command) -> tuple[float, float]:
+        """Runs it once a round. Returns the medians, in CPU seconds and MB."""
+        # A child of this script would count the script's own memory in its peak.
+        runs = [self.run(["time", "-f", "peak_kb %M", *command]) for _ in range(self.rounds)]
+        peaks = (number_after("peak_kb", run.output) / 1000 for run in runs)
+        return (
+            self.note(work, "prof", "s", *(run.cpu_s for run in runs)),
+            self.note(work, "prof", "MB", *peaks),
+        )
+
     def target(self, name: str, value: float, most: float) -> None:
         self.targets.append(Target(name, value, most))
 

@@ -121,9 +121,11 @@ def sampling(bench: Bench) -> None:
             each[tool] = [cost / rate for cost, rate in zip(added[tool], values, strict=True)]
     for tool, values in each.items():
         bench.note("deep_spin, one sample", tool, "us", *values)
-    name = "sampling at 1 kHz / floor"
-    bench.target(name, bench.ratios(name, added["prof"], added["floor"]), 1.15)
-    bench.ratios("sampling at 1 kHz / floor with ticks", added["prof"], added["floor with ticks"])
+    # For each sample, since prof's period is a few percent off 1 ms, either way.
+    name = "one sample at 1 kHz / floor"
+    bench.ratios(name, each["prof"], each["floor"])
+    bench.target(f"{name}, worst round", max(bench.rows[-1].values), 1.15)
+    bench.ratios(f"{name} with ticks", each["prof"], each["floor with ticks"])
     # The timer clock is the like-for-like: it samples on the tick, as those two peers do.
     for peer in sorted({"gprofng", "gperftools"} & each.keys()):
         name = f"one sample at 250 Hz / {peer}"

@@ -47,7 +47,7 @@ extern "C" int LLVMFuzzerInitialize(int *count, char ***arguments) {
     if (*count > 1 && access((corpus + "/.").c_str(), W_OK) == 0 && list_folder(corpus).empty()) {
         write_file(corpus + "/raw", "0" + sound_recording);
         write_file(corpus + "/compact",
-                   "1" + joined_sections(compact_recording(fuzzed_launch + raw_file, {})));
+                   "1" + compact_recording(fuzzed_launch + raw_file, {}).bytes);
         write_file(corpus + "/symbols", "2" + seed_symbols());
     }
     std::atexit([] {

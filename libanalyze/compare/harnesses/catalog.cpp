@@ -61,7 +61,7 @@ bool Harness::owns(const FunctionName &candidate) const {
     if (!module.empty() && candidate.module.starts_with(module))
         return true;
     // A return type may come first, and Rust names a trait's method `<Type as Trait>::method`.
-    const std::string &full = candidate.full_name.empty() ? candidate.name : candidate.full_name;
+    const std::string &full = candidate.longest_name();
     const size_t at = function.empty() ? full.npos : full.find(function);
     return at == 0 || (at != full.npos && (full[at - 1] == ' ' || full[at - 1] == '<'));
 }

@@ -91,7 +91,7 @@ public:
         for (const Function &function : profile.functions)
             names.push_back(
                 {.name = function.name,
-                 .full_name = function.full_name.empty() ? function.name : function.full_name,
+                 .full_name = function.longest_name(),
                  .module = function.module ? profile.modules[function.module].name : ""});
         const StackPaths paths(profile);
         for (const StackId id : profile.stacks.ids()) {

@@ -49,7 +49,7 @@ void write_function(ComparisonJson &json, const FunctionFinding &function) {
     json.object().member("name", function.name).member("module", function.module);
     add_finding(json, function);
     json.member("cost", function.is_by_total ? "total" : "self");
-    json.member("full_name", function.full_name.empty() ? function.name : function.full_name);
+    json.member("full_name", function.longest_name());
     if (!function.file.empty())
         json.member("file", function.file).member("line", function.line);
     if (!function.path.empty())

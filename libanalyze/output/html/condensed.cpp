@@ -12,9 +12,11 @@ struct Resolution {
     int64_t buckets;
     size_t instances, nodes;
     size_t steps; ///< Of one table's spans. Each takes a cell, and says little.
+    size_t lanes = SIZE_MAX;
 };
 
-/// Time gives way first, and call paths last. The last one is taken whether or not it fits.
+/// Time gives way first, then light call paths and the threads' own lanes. The last one is taken
+/// whether or not it fits.
 constexpr Resolution resolutions[] = {
     {100'000, 20'000, SIZE_MAX, 20'000},
     {20'000, 20'000, SIZE_MAX, 20'000},
@@ -24,9 +26,14 @@ constexpr Resolution resolutions[] = {
     {200, 200, SIZE_MAX, 4'000'000},
     {50, 200, SIZE_MAX, SIZE_MAX},
     {100, 200, 50'000, 4'000'000},
+    {50, 200, 50'000, 4'000'000, 16},
+    {50, 200, 50'000, 4'000'000, 1},
     {100, 100, 5'000, 4'000'000},
+    {50, 100, 5'000, 4'000'000, 16},
+    {10, 100, 5'000, SIZE_MAX, 1},
     {50, 50, 500, SIZE_MAX},
     {10, 20, 0, SIZE_MAX},
+    {10, 20, 0, SIZE_MAX, 1},
 };
 
 /// How many whole steps a table's spans last.
@@ -193,9 +200,9 @@ private:
     std::vector<ChildIndex> cell_numbers_;
 };
 
-void choose_lanes(const Profile &profile, size_t most, CondensedProfile &result) {
-    const std::vector<bool> has_own =
-        largest_slots(sum_by_thread(profile), totals_of(profile), most);
+void choose_lanes(const Profile &profile, const std::vector<bool> &has_own,
+                  CondensedProfile &result) {
+    result.lanes.clear();
     result.lane_of.resize(profile.threads.size());
     Lane others;
     for (const ThreadId thread : profile.threads.ids()) {
@@ -211,7 +218,12 @@ void choose_lanes(const Profile &profile, size_t most, CondensedProfile &result)
         result.lane_of[thread] = shared;
 }
 
-void keep_longest_instances(std::vector<NamedInstance> &instances, size_t most) {
+void choose_instances(const Profile &profile, size_t most, CondensedProfile &result) {
+    std::vector<NamedInstance> &instances = result.instances = region_instances(profile);
+    // Those of several threads would overlap in the lane that they share.
+    std::erase_if(instances, [&](const NamedInstance &instance) {
+        return result.lanes[result.lane_of[instance.pass->thread]].threads.size() > 1;
+    });
     if (instances.size() <= most)
         return;
     std::ranges::stable_sort(instances, {}, [](const NamedInstance &instance) {
@@ -227,12 +239,8 @@ void keep_longest_instances(std::vector<NamedInstance> &instances, size_t most) 
 CondensedProfile condense(std::span<const Profile *const> variants, PageLimits limits) {
     const Profile &profile = *variants[0];
     CondensedProfile result{TimeAxis(profile), find_subjects(profile)};
-    choose_lanes(profile, limits.lanes, result);
-    result.instances = region_instances(profile);
-    // Those of several threads would overlap in the lane that they share.
-    std::erase_if(result.instances, [&](const NamedInstance &instance) {
-        return result.lanes[result.lane_of[instance.pass->thread]].threads.size() > 1;
-    });
+    const ValueGrid by_thread = sum_by_thread(profile);
+    const std::vector<int64_t> totals = totals_of(profile);
     std::vector<LineTreeCutter> cutters;
     for (const Profile *variant : variants)
         cutters.emplace_back(*variant, limits.nodes);
@@ -255,7 +263,10 @@ CondensedProfile condense(std::span<const Profile *const> variants, PageLimits l
                 return count_steps(table, result.axis.bucket_ns()) > resolution.steps;
             }))
             continue;
-        keep_longest_instances(result.instances, resolution.instances);
+        choose_lanes(profile,
+                     largest_slots(by_thread, totals, std::min(limits.lanes, resolution.lanes)),
+                     result);
+        choose_instances(profile, resolution.instances, result);
         const bool is_last = &resolution == std::end(resolutions) - 1;
         if (CellFiller(variants, result, is_last ? SIZE_MAX : limits.cells).fill())
             break;

@@ -117,15 +117,15 @@ LineTreeCutter::LineTreeCutter(const Profile &profile, size_t most_nodes)
 LineTree LineTreeCutter::cut(size_t most_nodes, PageFrames &frames) const {
     for (size_t whole = std::min(most_nodes, heaviest_.size());; whole = whole * 2 / 3) {
         PageFrames with_new = frames;
-        LineTree tree = build(whole, with_new);
-        if (tree.parents.size() <= most_nodes || whole == 0) {
+        if (auto tree = build(whole, whole != 0 ? most_nodes : SIZE_MAX, with_new)) {
             frames = std::move(with_new);
-            return tree;
+            return std::move(*tree);
         }
     }
 }
 
-LineTree LineTreeCutter::build(size_t whole_stacks, PageFrames &frames) const {
+std::optional<LineTree> LineTreeCutter::build(size_t whole_stacks, size_t most_nodes,
+                                              PageFrames &frames) const {
     LineTree tree;
     LineNodes lines(profile_.locations, frames);
     // A stack's own node if it is whole, and otherwise that of its nearest whole ancestor.
@@ -141,6 +141,8 @@ LineTree LineTreeCutter::build(size_t whole_stacks, PageFrames &frames) const {
             tree.has_merged |= has_gap;
             ends[stack] = lines.below(has_gap ? lines.merged_below(above) : above, location);
         }
+        if (lines.nodes.size() > most_nodes)
+            return {};
     }
 
     const DepthFirst<LineNode> walk(lines.nodes);

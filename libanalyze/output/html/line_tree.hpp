@@ -42,7 +42,8 @@ public:
     LineTree cut(size_t most_nodes, PageFrames &frames) const;
 
 private:
-    LineTree build(size_t whole_stacks, PageFrames &frames) const;
+    /// None as soon as it has more than `most_nodes`.
+    std::optional<LineTree> build(size_t whole_stacks, size_t most_nodes, PageFrames &frames) const;
 
     const Profile &profile_;
     IdVector<StackNode, bool> ends_rows_;

@@ -94,7 +94,7 @@ public:
         add_cells();
         const report::ViewOptions view{.path_map = options.path_map};
         add_source_data({profile_, view, totals_, options.metric}, condensed_.frames,
-                        options.has_source, json_);
+                        costs_[0].total, options.has_source, json_);
         add_whole_run_tables(profile_, json_);
         add_notes(add_timeline_data(profile_, condensed_, json_));
         json_.end();

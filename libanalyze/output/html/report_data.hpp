@@ -12,8 +12,9 @@ std::vector<std::string> add_timeline_data(const Profile &profile,
                                            const CondensedProfile &condensed, JsonWriter &json);
 
 /// Adds each source file's path, and its text around the frames, for the costliest functions first.
-void add_source_data(const report::ViewInput &input, const PageFrames &frames, bool with_text,
-                     JsonWriter &json);
+/// `total` has the functions' total costs.
+void add_source_data(const report::ViewInput &input, const PageFrames &frames,
+                     const ValueGrid &total, bool with_text, JsonWriter &json);
 
 /// Adds the tables that the page shows just as the terminal does: leaks and parallel regions.
 void add_whole_run_tables(const Profile &profile, JsonWriter &json);

@@ -20,8 +20,8 @@ struct PageFile {
 };
 
 /// Each function's head and its lines with cost, from the function with the largest share on.
-std::vector<std::set<SourcePlace>> anchors_by_cost(const report::ViewInput &input,
-                                                   const PageFrames &frames) {
+std::vector<std::set<SourcePlace>>
+anchors_by_cost(const report::ViewInput &input, const PageFrames &frames, const ValueGrid &total) {
     const Profile &profile = input.profile;
     std::map<FunctionId, std::set<SourcePlace>> anchors;
     for (const PageFrame &frame : frames.all()) {
@@ -31,7 +31,6 @@ std::vector<std::set<SourcePlace>> anchors_by_cost(const report::ViewInput &inpu
         if (id && profile.functions[id].file && profile.functions[id].line != 0)
             anchors[id].emplace(profile.functions[id].file, profile.functions[id].line);
     }
-    const ValueGrid total = function_costs(profile).total;
     std::multimap<double, FunctionId, std::greater<>> by_share;
     for (const auto &[id, places] : anchors) {
         double share = 0;
@@ -47,12 +46,12 @@ std::vector<std::set<SourcePlace>> anchors_by_cost(const report::ViewInput &inpu
 }
 
 IdVector<SourceFile, PageFile> read_page_files(const report::ViewInput &input,
-                                               const PageFrames &frames) {
+                                               const PageFrames &frames, const ValueGrid &total) {
     IdVector<SourceFile, PageFile> files(input.profile.files.size());
     std::vector<Warning> warnings;
     report::SourceTexts texts(input, warnings);
     size_t bytes = 0;
-    for (const std::set<SourcePlace> &anchors : anchors_by_cost(input, frames)) {
+    for (const std::set<SourcePlace> &anchors : anchors_by_cost(input, frames, total)) {
         if (bytes > most_source_bytes)
             break;
         for (const SourcePlace &anchor : anchors) {
@@ -72,11 +71,11 @@ IdVector<SourceFile, PageFile> read_page_files(const report::ViewInput &input,
 
 } // namespace
 
-void add_source_data(const report::ViewInput &input, const PageFrames &frames, bool with_text,
-                     JsonWriter &json) {
+void add_source_data(const report::ViewInput &input, const PageFrames &frames,
+                     const ValueGrid &total, bool with_text, JsonWriter &json) {
     IdVector<SourceFile, PageFile> files(input.profile.files.size());
     if (with_text)
-        files = read_page_files(input, frames);
+        files = read_page_files(input, frames, total);
     json.member("has_source", with_text).key("files").array();
     for (const FileId id : files.ids()) {
         json.object().member("path", page_text(input.profile.files[id].path));

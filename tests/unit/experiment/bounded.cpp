@@ -99,6 +99,17 @@ TEST_CASE_FIXTURE(LongRun, "stacks that cannot fit are lost aloud, and the total
     CHECK(sums_of(profile).contains("<lost>"));
 }
 
+TEST_CASE_FIXTURE(LongRun, "stacks outgrow the default size rather than be lost") {
+    launch.header().settings.overflow_bytes = default_overflow_factor * max_bytes;
+    record(10'000);
+    CHECK((most_on_disk > max_bytes || max_bytes > 1 << 20));
+    finalize_launches({launch.folder}, Archive::symbols, {});
+    const Profile profile = load();
+    CHECK(sums_of(profile) == truth);
+    CHECK(!warns(profile, "size-too-small"));
+    CHECK(!warns(profile, "unfinalized"));
+}
+
 TEST_CASE_FIXTURE(LongRun,
                   "a time filter makes a row for each stack and side, not for each sample") {
     record(20);

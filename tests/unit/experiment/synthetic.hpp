@@ -176,7 +176,7 @@ inline std::string write_every_record(const std::string &experiment) {
     launcher.module(2, "/no/collector", 0, ModuleRecord::collector);
     launcher.stack(1, {make_frame(1, 0x20), make_frame(2, 0x99), make_frame(1, 0x10)});
     launcher.stack(2, {make_frame(2, 0x99), make_frame(1, 0x10)});
-    launcher.stack(3, {0x7004, make_frame(elided_module, 0)}, WalkEnd::no_rule);
+    launcher.stack(3, {0x7004, elided_frame}, WalkEnd::no_rule);
     launcher.add(StackLinkRecord{{}, 5, 4, make_frame(1, 0x30)});
     launcher.add(StackLinkRecord{{}, 4, 0, make_frame(1, 0x10)});
     launcher.add(CodeLoadRecord{{}, origin + 2 * ms, 0x7000, 8, 1, 2},

@@ -44,9 +44,34 @@ size_t check_self_costs(const Profile &profile, const CondensedProfile &condense
 TEST_CASE("condensing bounds the cells and the lanes, and keeps every self cost") {
     const Profile profile = mixed_profile(1, 120, 60);
     const CondensedProfile condensed = condensed_of(profile, {.lanes = 10, .cells = 7'000});
-    CHECK(condensed.trees[0].has_merged);
-    CHECK(condensed.lanes.size() == 11);
+    CHECK(condensed.lanes.size() <= 11);
     CHECK(check_self_costs(profile, condensed) <= 7'000);
+    CHECK(condensed_of(profile, {.lanes = 10}).lanes.size() == 11);
+}
+
+TEST_CASE("many threads with the same stacks share lanes before they lose their call paths") {
+    Profile profile;
+    profile.metrics.add({"cpu"});
+    const ProcessId process = profile.processes.add({profile.launches.add({.wall_ns = 1000})});
+    const auto call = [&](StackId parent) {
+        return profile.stacks.add(
+            {parent, profile.locations.add({.lines = {{profile.functions.add({"f"})}}})});
+    };
+    Table &table = profile.tables.emplace_back(Table{.metrics = {cpu_metric}, .values = {{}}});
+    std::vector<StackId> leaves(100);
+    std::ranges::generate(leaves, [&] { return call(call({})); });
+    for (int thread = 0; thread < 64; thread++) {
+        const ContextId context = profile.contexts.add({profile.threads.add({process})});
+        for (const StackId leaf : leaves) {
+            table.stacks.push_back(leaf);
+            table.contexts.push_back(context);
+            table.values[0].push_back(1);
+        }
+    }
+    const CondensedProfile condensed = condensed_of(profile, {.cells = 2'000});
+    CHECK_FALSE(condensed.trees[0].has_merged);
+    CHECK(condensed.lanes.size() == 17);
+    CHECK(check_self_costs(profile, condensed) == 1'700);
 }
 
 TEST_CASE("condensing bounds the tree, which stays in depth-first order") {

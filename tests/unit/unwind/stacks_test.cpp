@@ -173,7 +173,7 @@ TEST_CASE_FIXTURE(Unwinding, "a deep stack keeps both ends, whatever its depth")
     REQUIRE(deep.size() == collector::max_frames);
     CHECK(std::equal(shallow.begin(), shallow.begin() + 2, deep.begin()));
     CHECK(std::equal(shallow.rbegin(), shallow.rend() - 2, deep.rbegin()));
-    CHECK(std::count(deep.begin(), deep.end(), format::make_frame(format::elided_module, 0)) == 1);
+    CHECK(std::count(deep.begin(), deep.end(), format::elided_frame) == 1);
     CHECK(deep == stacks[2].frames);
 }
 
