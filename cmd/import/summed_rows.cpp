@@ -38,7 +38,7 @@ uint32_t SummedRows::stack_id(std::span<const format::Frame> frames, format::Wal
     if (std::ssize(frames) <= 2 * kept + 1)
         return writer.stack_id(frames, end);
     shortened_.assign(frames.begin(), frames.begin() + kept);
-    shortened_.push_back(format::make_frame(format::elided_module, 0));
+    shortened_.push_back(format::elided_frame);
     shortened_.insert(shortened_.end(), frames.end() - kept, frames.end());
     return writer.stack_id(shortened_, end);
 }

@@ -38,6 +38,14 @@ MappingList *next_list(MappingList &list) {
     return next;
 }
 
+MappingList::Entry *find_entry(const void *start) {
+    for (MappingList *list = &own_mappings; list != nullptr; list = list->next)
+        for (MappingList::Entry &entry : list->entries)
+            if (entry.start.load(std::memory_order_relaxed) == reinterpret_cast<uintptr_t>(start))
+                return &entry;
+    return nullptr;
+}
+
 } // namespace
 
 std::atomic<bool> may_lock_new_mappings;
@@ -46,29 +54,35 @@ MappingList own_mappings;
 long map_own(size_t bytes, int flags, long fd, uint64_t offset) {
     const long result = map_unlocked(bytes, flags, fd, offset);
     if (result >= 0)
-        list_mapping(reinterpret_cast<void *>(result), bytes);
+        list_mapping(reinterpret_cast<void *>(result), bytes,
+                     (flags & MAP_SHARED) != 0 ? AfterFork::shared : AfterFork::copied);
     return result;
 }
 
-void list_mapping(const void *start, size_t bytes) {
+void list_mapping(const void *start, size_t bytes, AfterFork after_fork) {
     for (MappingList *list = &own_mappings; list != nullptr; list = next_list(*list))
         for (MappingList::Entry &entry : list->entries)
             if (uintptr_t none = 0;
                 entry.start.load(std::memory_order_relaxed) == 0 &&
                 entry.start.compare_exchange_strong(none, reinterpret_cast<uintptr_t>(start))) {
+                entry.after_fork = after_fork;
                 entry.bytes = bytes;
                 return;
             }
 }
 
+void wipe_on_fork(const void *start) {
+    if (MappingList::Entry *entry = find_entry(start)) {
+        entry->after_fork = AfterFork::wiped;
+        kernel::call(SYS_madvise, start, entry->bytes.load(), MADV_WIPEONFORK);
+    }
+}
+
 void forget_mapping(const void *start) {
-    for (MappingList *list = &own_mappings; list != nullptr; list = list->next)
-        for (MappingList::Entry &entry : list->entries)
-            if (entry.start.load(std::memory_order_relaxed) == reinterpret_cast<uintptr_t>(start)) {
-                entry.bytes = 0;
-                entry.start = 0;
-                return;
-            }
+    if (MappingList::Entry *entry = find_entry(start)) {
+        entry->bytes = 0;
+        entry->start = 0;
+    }
 }
 
 uintptr_t end_of_own_mapping(uintptr_t address) {

@@ -59,7 +59,7 @@ private:
         if (!frame)
             return add_gap(format::unknown_python_frame, anchor);
         if (count_ + 1 >= max_calls)
-            return add_gap(format::make_frame(format::elided_module, 0), anchor);
+            return add_gap(format::elided_frame, anchor);
         constexpr uintptr_t tag_bits = 3; // Of a `_PyStackRef`.
         const auto &fields = layout_.frame;
         calls_[count_++] = {anchor, frame.get(fields.code) & ~tag_bits,

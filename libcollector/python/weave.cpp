@@ -5,8 +5,6 @@
 namespace prof::collector::python {
 namespace {
 
-constexpr format::Frame gap_frame = format::make_frame(format::elided_module, 0);
-
 class Weaver {
 public:
     Weaver(const Interpreter &interpreter, const NativeStack &native, format::Frame *frames)
@@ -62,7 +60,7 @@ private:
             return;
         add_native_up_to(holder);
         if (is_beyond)
-            woven_.add(gap_frame);
+            woven_.add(format::elided_frame);
     }
 
     const Interpreter &interpreter_;
@@ -74,9 +72,9 @@ private:
 } // namespace
 
 unwind::Span NativeStack::extent(size_t index) const {
-    if (index + 1 >= walk.depth || frames[index + 1] == gap_frame)
+    if (index + 1 >= walk.depth || frames[index + 1] == format::elided_frame)
         return {};
-    return {stack_pointers[frames[index] == gap_frame ? index - 1 : index],
+    return {stack_pointers[frames[index] == format::elided_frame ? index - 1 : index],
             stack_pointers[index + 1]};
 }
 

@@ -43,7 +43,7 @@ public:
     Walk finish(WalkEnd reason) {
         if (lapped == 0)
             return {count(), count(), reason};
-        frames[ring_start - 1] = format::make_frame(format::elided_module, 0);
+        frames[ring_start - 1] = format::elided_frame;
         straighten(frames);
         if (stack_pointers != nullptr)
             straighten(stack_pointers);

@@ -66,6 +66,11 @@ long fault_in(long pages, uint32_t bytes) {
                : 0;
 }
 
+bool replace_with_zeros(uintptr_t start, uintptr_t end) {
+    return kernel::call(SYS_mmap, start, end - start, PROT_READ | PROT_WRITE,
+                        MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) >= 0;
+}
+
 } // namespace
 
 template <class Work>
@@ -170,7 +175,7 @@ long MappedRecording::map_claim(uint64_t offset, uint32_t bytes) {
     if (start < 0)
         return with_descriptor([&](long fd) { return map_own(bytes, MAP_SHARED, fd, offset); });
     kernel::call(SYS_munmap, start, offset);
-    list_mapping(reinterpret_cast<char *>(start) + offset, bytes);
+    list_mapping(reinterpret_cast<char *>(start) + offset, bytes, AfterFork::shared);
     return start + static_cast<long>(offset);
 }
 
@@ -183,8 +188,9 @@ void *MappedRecording::claim(uint32_t bytes, uint64_t &offset) {
     } while (!used.compare_exchange_strong(offset, offset + bytes));
     const long pages = map_claim(offset, bytes);
     const long error = pages < 0 ? pages : fault_in(pages, bytes);
+    // A signal handler's fork may have detached it before these pages were listed.
     if (error == 0)
-        return reinterpret_cast<void *>(pages);
+        return has_lost_page_ ? nullptr : reinterpret_cast<void *>(pages);
     if (pages >= 0)
         unmap_pages(reinterpret_cast<void *>(pages), bytes);
     report_problem(error);
@@ -223,12 +229,16 @@ format::SampleQueue *MappedRecording::queue() {
 
 bool MappedRecording::replace_lost_page(uintptr_t address) {
     has_lost_page_ = true;
-    if (kernel::call(SYS_mmap, address - address % arch::kernel_page_bytes(),
-                     arch::kernel_page_bytes(), PROT_READ | PROT_WRITE,
-                     MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) < 0)
+    const uintptr_t page = address - address % arch::kernel_page_bytes();
+    if (!replace_with_zeros(page, page + arch::kernel_page_bytes()))
         return false;
     report_problem(-ENOSPC);
     return true;
+}
+
+void MappedRecording::detach() {
+    has_lost_page_ = true;
+    for_each_own_mapping(replace_with_zeros, AfterFork::shared);
 }
 
 } // namespace prof::collector

@@ -46,6 +46,8 @@ public:
     /// For a SIGBUS at `address`, in a claimed page that the file can no longer hold. Puts zeros
     /// in its place, and claims no more. False if that fails.
     bool replace_lost_page(uintptr_t address);
+    /// The same for all pages, the header's too, so that no write reaches the file any more.
+    void detach();
 
 private:
     template <class Work>

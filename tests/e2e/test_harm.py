@@ -120,6 +120,31 @@ class Memory(harness.ProfTest):
 
 
 @harness.side_by_side
+class Children(harness.ProfTest):
+    def test_a_handler_may_fork_in_the_middle_of_a_hook(self):
+        for option, flags, metric, each in (
+            ("--heap", (), "allocations", 2),
+            ("--io", (), "io_calls", 1),
+            ("--calls", ("-finstrument-functions",), "calls", 101),
+        ):
+            done = self.collect(option, program("children", *flags), "fork_in_handler")
+            report = self.report("--processes")
+            self.assertIn("fork-in-handler", harness.warning_codes(report))
+            self.assertNotIn("damaged", harness.warning_codes(report))
+            parent = min(report["processes"], key=lambda process: process["start"])
+            counts = harness.by_function(self.report("--process", parent["pid"]), metric)
+            self.assertEqual(counts["allocate_below"], int(done.stdout) * each)
+
+    def test_threads_that_wait_at_once_count_no_child_twice(self):
+        self.collect("--clock", "timer", program("children"), "wait_in_threads")
+        report = self.report("--processes")
+        self.assert_near(report["totals"]["cpu"] / 1e9, 0.4, 0.1)
+        times = [process["self"]["cpu"] / 1e9 for process in report["processes"]]
+        self.assertEqual(len(times), 5)
+        self.assertLess(max(times[1:]), 0.125)
+
+
+@harness.side_by_side
 class BusErrors(harness.ProfTest):
     def test_the_programs_own(self):
         for flags in ((), ("-fsanitize=address",)):

@@ -13,9 +13,6 @@ inline constexpr bool has_detours = false;
 inline constexpr long old_signalfd = -2; ///< No call has this number.
 inline constexpr std::array<long, 0> old_sleeps{}, calls_in_place{};
 
-/// From the stack pointer of `rt_sigreturn` to the context that it restores.
-inline constexpr uintptr_t sigreturn_context_offset = sizeof(siginfo_t);
-
 inline std::span<const char> exempt_code() {
     return {};
 }

@@ -18,9 +18,6 @@ inline constexpr long old_signalfd = SYS_signalfd, old_sleeps[] = {SYS_pause};
 /// The kernel checks where the calls of its own probes come from.
 inline constexpr long calls_in_place[] = {SYS_vfork, 335, 336};
 
-/// From the stack pointer of `rt_sigreturn` to the context that it restores.
-inline constexpr uintptr_t sigreturn_context_offset = 0;
-
 /// The code whose calls are never trapped: the section `prof_exempt`.
 std::span<const char> exempt_code();
 

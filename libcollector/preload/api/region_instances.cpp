@@ -41,7 +41,8 @@ constinit Allowances spare_allowances(format::Room::scarce),
 
 template <class Record>
 size_t tail_room(const Record *record) {
-    return record->header.bytes - sizeof(Record);
+    // Its page may have been replaced by zeros.
+    return std::max<size_t>(record->header.bytes, sizeof(Record)) - sizeof(Record);
 }
 
 /// Empties `record`, and swaps it for a larger one if need be. False when there is no room.

@@ -22,7 +22,6 @@ namespace {
 
 // The kernel's ids for the calling thread's CPUCLOCK_PROF and CPUCLOCK_VIRT.
 constexpr clockid_t tick_total_clock = -4, tick_user_clock = -3;
-constexpr uint64_t longest_tick_ns = 10'000'000;
 
 struct EventRequest {
     uint32_t type;

@@ -52,8 +52,8 @@ DueTime take_due_time(ThreadClocks &clocks, const ucontext_t &context, uint64_t 
     fence.has_sampled = periods != 0;
     fence.is_timer_set &= moment == Moment::tick && periods == 0;
     // Only a signal that was blocked is so late, and this stack is then not that time's.
-    constexpr uint64_t late_ns = 25'000'000;
-    if (periods == 0 || (moment != Moment::in_call && (periods - 1) * clocks.period_ns > late_ns))
+    if (periods == 0 ||
+        (moment != Moment::in_call && (periods - 1) * clocks.period_ns > late_signal_ns))
         return {};
     return {periods * clocks.period_ns, is_in_call ? 1 : share_in_faults(clocks, context)};
 }

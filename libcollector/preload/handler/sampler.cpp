@@ -131,8 +131,7 @@ Tick read_tick(ThreadState &thread) {
     const uint64_t ticked = ticks.total_ns - clocks.tick_total_ns;
     const uint64_t system = ticked - std::min(ticked, ticks.user_ns - clocks.tick_user_ns);
     // Many ticks in user mode mean that the signal was blocked. This stack is then not theirs.
-    constexpr uint64_t late_ns = 25'000'000;
-    const bool is_late = ticked - system > late_ns;
+    const bool is_late = ticked - system > late_signal_ns;
     const uint64_t elapsed = cpu - clocks.tick_cpu_ns;
     clocks.tick_cpu_ns = cpu;
     clocks.tick_total_ns = ticks.total_ns;

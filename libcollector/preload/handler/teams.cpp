@@ -69,7 +69,7 @@ uint32_t append_frames(Frame *frames, size_t depth, Frames outer) {
         const size_t innermost = max_frames - 1 - outermost;
         append(outer.first(innermost - std::min(depth, innermost)));
         depth = innermost;
-        frames[depth++] = format::make_frame(format::elided_module, 0);
+        frames[depth++] = format::elided_frame;
         outer = outer.last(outermost);
     }
     append(outer);

@@ -7,6 +7,10 @@
 
 namespace prof::collector {
 
+inline constexpr uint64_t longest_tick_ns = 10'000'000;
+/// A clock's signal that comes after more CPU time than this was blocked.
+inline constexpr uint64_t late_signal_ns = 25'000'000;
+
 /// A perf event that lives on in one mapped page, its descriptor closed.
 struct PerfEvent {
     void *page;

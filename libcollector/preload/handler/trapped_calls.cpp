@@ -70,7 +70,7 @@ Route route_mask_change(const InterruptedCall &call, const ucontext_t &context) 
 }
 
 Route route_return(const ucontext_t &context) {
-    const uintptr_t address = arch::stack_pointer(context) + arch::sigreturn_context_offset;
+    const uintptr_t address = arch::stack_pointer(context) + arch::signal_context_offset;
     auto *frame = reinterpret_cast<ucontext_t *>(address);
     if (!is_readable(address, offsetof(ucontext_t, uc_sigmask) + sizeof(SignalBits)) ||
         (bits_of(frame->uc_sigmask) & trap_bit) != 0 ||

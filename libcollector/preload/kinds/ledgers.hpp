@@ -48,7 +48,6 @@ inline void add_wait_so_far(Ledger &ledger, uint64_t time, uint64_t recorded) {
         return;
     }
     // Had it been running, a tick would have found it.
-    constexpr uint64_t longest_tick_ns = 10'000'000;
     since = ledger.cpu_read_recorded;
     if (records_wall() && since + longest_tick_ns < recorded &&
         ledger.cpu_read_recorded.compare_exchange_strong(since, recorded))

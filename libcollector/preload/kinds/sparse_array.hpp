@@ -5,27 +5,11 @@
 #pragma once
 
 #include "base/arena.hpp"
-#include "base/kernel.hpp"
 
 #include <bit>
 #include <span>
-#include <sys/mman.h>
 
 namespace prof::collector {
-
-/// Like `map_once`, but the pages are zeros again in a fork child.
-template <class T>
-T *map_wiped_once(std::atomic<T *> &pages, size_t bytes) {
-    T *mapped = pages.load(std::memory_order_acquire);
-    auto *fresh = static_cast<T *>(mapped == nullptr ? map_pages(bytes) : nullptr);
-    if (fresh == nullptr)
-        return mapped;
-    kernel::call(SYS_madvise, fresh, bytes, MADV_WIPEONFORK);
-    if (pages.compare_exchange_strong(mapped, fresh))
-        return fresh;
-    unmap_pages(fresh, bytes);
-    return mapped;
-}
 
 template <class Entry, unsigned index_bits>
 class SparseArray {
@@ -77,7 +61,7 @@ private:
             return nullptr;
         Branch *branch = map_once(root_[root_slot(index)], sizeof(Branch) << branch_bits);
         if (branch != nullptr)
-            map_wiped_once(branch[branch_slot(index)], leaf_bytes);
+            map_once(branch[branch_slot(index)], leaf_bytes, AfterFork::wiped);
         return find(index);
     }
 

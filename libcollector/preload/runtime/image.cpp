@@ -12,6 +12,7 @@
 #include "preload/handler/rows.hpp"
 #include "preload/handler/sampler.hpp"
 #include "preload/handler/title.hpp"
+#include "preload/runtime/fork_in_hook.hpp"
 #include "preload/runtime/next.hpp"
 #include "preload/runtime/raw_calls.hpp"
 #include "preload/runtime/signal_actions.hpp"
@@ -159,7 +160,7 @@ void start_collector(char **arguments, char **environment, bool is_first) {
     passes_handoff_on = true;
     is_followed_program = session.settings.follow == format::Follow::all;
     // Registered first, so that the fork handler runs first and the exit handler last.
-    pthread_atfork(nullptr, nullptr, begin_forked_image);
+    pthread_atfork(before_fork, after_fork_in_parent, begin_forked_image);
     next_on_exit(on_exit_call, nullptr);
     if (handoff.is_root || is_followed_program) {
         begin_executed_image(false);
@@ -239,7 +240,7 @@ void begin_forked_image() {
         passes_handoff_on = false;
     forget_clocks();
     forget_titles();
-    if (!passes_handoff_on ||
+    if (detach_if_forked_in_hook() || !passes_handoff_on ||
         !log_process(format::Origin::fork, "", nullptr, !is_followed_program) ||
         !is_followed_program || !has_taken_over_signals())
         return;

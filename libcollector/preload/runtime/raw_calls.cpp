@@ -7,6 +7,7 @@
 #include "preload/handler/interrupted_calls.hpp"
 #include "preload/handler/trapped_calls.hpp"
 #include "preload/runtime/errors.hpp"
+#include "preload/runtime/fork_in_hook.hpp"
 #include "preload/runtime/image.hpp"
 #include "preload/runtime/interpose.hpp"
 #include "preload/runtime/new_program.hpp"
@@ -43,8 +44,10 @@ bool is_plain_fork(const clone_args *arguments, long bytes) {
            is_plain_fork(arguments->flags) && arguments->stack == 0;
 }
 
-long follow_fork(long result) {
-    if (result == 0 && session.file != nullptr)
+long after_fork(long result) {
+    if (result != 0)
+        after_fork_in_parent();
+    else if (session.file != nullptr)
         begin_forked_image();
     return result;
 }
@@ -126,8 +129,10 @@ PROF_INTERPOSE(long, syscall, long number, PROF_WORDS) {
         announce_wait(number, first, second);
         break;
     }
-    if (forks)
-        return follow_fork(next_syscall(number, PROF_SAME_WORDS));
+    if (forks) {
+        before_fork();
+        return after_fork(next_syscall(number, PROF_SAME_WORDS));
+    }
     PROF_JUMP_TO_SYSCALL;
 }
 
@@ -151,7 +156,10 @@ PROF_INTERPOSE(long, ptrace, int request, pid_t pid, void *address, void *data) 
 
 PROF_INTERPOSE(pid_t, _Fork, void) {
     // A program can find this one where libc has none.
-    return next__Fork.get() != nullptr ? static_cast<pid_t>(follow_fork(next__Fork())) : fork();
+    if (next__Fork.get() == nullptr)
+        return fork();
+    before_fork();
+    return static_cast<pid_t>(after_fork(next__Fork()));
 }
 
 } // namespace prof::collector

@@ -40,7 +40,7 @@ public:
         if (std::ssize(frames_) > 2 * kept_at_each_end + 1)
             frames_.insert(
                 frames_.erase(frames_.begin() + kept_at_each_end, frames_.end() - kept_at_each_end),
-                format::make_frame(format::elided_module, 0));
+                format::elided_frame);
         return frames_;
     }
 

@@ -13,10 +13,9 @@ constexpr uint32_t max_path_depth = 512;
 constexpr size_t paths_before_folding_recursion = 16 * 1024;
 constexpr size_t max_paths = 128 * 1024;
 constexpr size_t max_labelled_rows = 256 * 1024;
-constexpr format::Frame elided_frame = format::make_frame(format::elided_module, 0);
 
 bool is_elided(const Path *path) {
-    return path != nullptr && path->frame == elided_frame;
+    return path != nullptr && path->frame == format::elided_frame;
 }
 
 template <class T>
@@ -115,7 +114,7 @@ Path &PathTree::bounded_parent(Path &parent, format::Frame frame) {
     writer.warn("call-paths-elided",
                 "call paths were too deep or too many, so the middle of some is left "
                 "out; each function's own count and time are still exact");
-    return linked(*last_kept, elided_frame);
+    return linked(*last_kept, format::elided_frame);
 }
 
 Path &PathTree::child(Path &parent, uintptr_t function, uint32_t unloads) {

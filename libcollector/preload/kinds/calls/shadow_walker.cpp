@@ -77,7 +77,7 @@ Walk walk_shadow_stack(ThreadState &thread, const unwind::Start &start) {
     arch::HookedFrame inner_frame(position);
     for (uintptr_t inner = leaf, inner_sp = sp; depth > 0; depth--) {
         if (count >= max_frames / 2 && depth > outer_calls_kept) {
-            frames[count++] = format::make_frame(format::elided_module, 0);
+            frames[count++] = format::elided_frame;
             depth = outer_calls_kept;
             inner = 0;
         }

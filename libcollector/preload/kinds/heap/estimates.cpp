@@ -97,6 +97,8 @@ void count_sample(ThreadState &thread, const void *address, WeighedBlock block, 
 }
 
 void count_end(HeapThread *heap, const void *address, const WeighedBlock &block) {
+    if (is_from_parent(block))
+        return;
     if (heap != nullptr && sampling_thread.last_block == address && heap->last_block == address &&
         heap->last_site == block.site) {
         heap->last_block = nullptr;

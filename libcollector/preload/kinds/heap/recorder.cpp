@@ -171,6 +171,8 @@ void note_untracked_block() {
 }
 
 void count_free(HeapThread *heap, const void *address, Block block) {
+    if (is_from_parent(block)) [[unlikely]]
+        return;
     if (heap != nullptr && heap->last_block == address && heap->last_site == block.site) {
         heap->last_block = nullptr;
         sites.find(block.site)->values[temporary_count]++;
@@ -288,7 +290,7 @@ WeighedBlock detach_block(const void *address) {
 }
 
 void attach_block(const void *address, const WeighedBlock &block) {
-    if (block.site == 0)
+    if (block.site == 0 || is_from_parent(block))
         return;
     if (Block displaced{}; !is_heap_sampled())
         live_blocks.put(reinterpret_cast<uintptr_t>(address), block, displaced);

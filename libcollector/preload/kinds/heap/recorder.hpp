@@ -31,6 +31,11 @@ uint32_t last_site_number();
 /// Of blocks from a pause, which count for nothing but may point to others.
 inline constexpr uint32_t uncounted_site = (1U << BlockTable::site_bits) - 1;
 
+/// Whether the block was taken from its table before a signal handler forked this process.
+inline bool is_from_parent(const Block &block) {
+    return block.site != uncounted_site && sites.find(block.site)->values == nullptr;
+}
+
 /// Which blocks the table lacks.
 enum class Untracked : uint8_t { none, inherited, any };
 extern std::atomic<Untracked> untracked_blocks;

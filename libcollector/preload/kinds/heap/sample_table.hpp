@@ -83,7 +83,7 @@ private:
     }
 
     Bucket *make_level(unsigned level) {
-        return map_wiped_once(levels_[level], bucket_count(level) * sizeof(Bucket));
+        return map_once(levels_[level], bucket_count(level) * sizeof(Bucket), AfterFork::wiped);
     }
 
     /// A count that reaches the top stays there. Like those that a fork child inherits, it only
