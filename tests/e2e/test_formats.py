@@ -139,11 +139,14 @@ class StoredExperiments(harness.ProfTest):
         self.assertEqual(harness.row(report, "shared_lock", "locks")["wait"], "contention")
         self.assertEqual(harness.row(report, "/dev/null", "io")["self"]["io_calls"], 1)
 
-    def test_version_1_that_was_never_finalized(self):
-        """Of bad_tables.c, with --wall and a counter, and the launcher killed."""
-        shutil.copytree(harness.TESTS / "formats/version-1-raw", self.work / "exp")
+    def copy_raw(self, name):
+        shutil.copytree(harness.TESTS / "formats" / name, self.work / "exp")
         (packed,) = self.work.glob("exp/*/recording.xz")
         packed.with_suffix("").write_bytes(lzma.decompress(packed.read_bytes()))
+
+    def test_version_1_that_was_never_finalized(self):
+        """Of bad_tables.c, with --wall and a counter, and the launcher killed."""
+        self.copy_raw("version-1-raw")
         report = self.report("--truncated")
         totals = {"cpu": 709561484, "samples": 524, "page_faults": 255, "wall": 2401846261}
         self.assertEqual({name: report["totals"][name] for name in totals}, totals)
@@ -191,6 +194,34 @@ class StoredExperiments(harness.ProfTest):
                 ("<other>", "", 207),
             ],
         )
+
+    def test_version_2_with_a_history_and_estimates(self):
+        """Of long_run.c, with --max-size 256KiB and --heap-interval 4KiB."""
+        shutil.copytree(harness.TESTS / "formats/version-2-bounded", self.work / "exp")
+        report = self.report("--limit", "0")
+        self.assertEqual(harness.warning_codes(report), {"max-size"})
+        totals = {
+            "cpu": 1609987000,
+            "samples": 30574,
+            "allocated": 8192,
+            "allocated_variance": 3072,
+        }
+        self.assertEqual({name: report["totals"][name] for name in totals}, totals)
+        self.assertTrue(harness.row(report, "allocated", "metrics")["estimated"])
+        for name, cpu, line in (("early", 779143588, 67), ("late", 784119873, 72)):
+            function = harness.row(report, name)
+            self.assertEqual((function["total"]["cpu"], function["line"]), (cpu, line))
+        self.assertEqual(self.report("--time", "-400ms")["totals"]["samples"], 14626)
+
+    def test_version_2_with_a_queue_that_was_never_emptied(self):
+        """Of long_run.c, with --max-size 256KiB, and the launcher killed halfway."""
+        self.copy_raw("version-2-raw")
+        report = self.report()
+        self.assertEqual(
+            report["totals"], {"cpu": 1606685367, "cpu_system": 12036681, "samples": 31899}
+        )
+        self.assertNotIn("damaged", harness.warning_codes(report))
+        self.assertEqual(self.report("--time", "-400ms")["totals"]["samples"], 15028)
 
     def test_version_2_from_aarch64_in_every_view(self):
         """Of recorded.c under emulation, with --calls --heap --wall and signed return addresses."""
