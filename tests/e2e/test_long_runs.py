@@ -44,7 +44,8 @@ class Size(ProfTest):
 
     def watch(self, size, *arguments, kills_launcher=False):
         """Records while it holds the experiment to its size. Returns the program's figures."""
-        command = [PROF, "collect", "-O", "exp", "--max-size", size, "-p", "50us", *arguments]
+        # On a busy host, a sample can take longer than any shorter interval.
+        command = [PROF, "collect", "-O", "exp", "--max-size", size, "-p", "100us", *arguments]
         with subprocess.Popen(
             [str(word) for word in command],
             cwd=self.work,
@@ -79,7 +80,7 @@ class Size(ProfTest):
 
     def test_time_is_given_up_and_totals_and_stacks_are_not(self):
         self.need_to_fill()
-        truth = self.watch(LEAST, long_run(), 400, 2)
+        truth = self.watch(LEAST, long_run(), 800, 2)
         report = self.check_phases(truth)
         self.assertRegex(self.messages, r"summed over stretches of up to \S+ m?s")
         self.assertLess(truth["new_mappings"], 40)
@@ -99,13 +100,11 @@ class Size(ProfTest):
     def test_from_outside(self):
         self.need_to_fill()
         need_perf_events()
-        self.check_phases(
-            self.watch(LEAST, "--engine", "outside", "-p", "100us", long_run(), 500, 2)
-        )
+        self.check_phases(self.watch(LEAST, "--engine", "outside", long_run(), 500, 2))
 
     def test_without_the_launcher(self):
         self.need_to_fill()
-        self.check_phases(self.watch(LEAST, long_run(), 300, 1, kills_launcher=True))
+        self.check_phases(self.watch(LEAST, long_run(), 600, 1, kills_launcher=True))
 
     def test_every_kind_keeps_its_counts(self):
         truth = self.watch(2 * LEAST, "-p", "on", "--heap", "--wall", long_run(), 200, 1, "noisy")
@@ -121,7 +120,7 @@ class Size(ProfTest):
 
     def test_stacks_that_cannot_fit_are_said_and_the_totals_stay(self):
         self.need_to_fill()
-        truth = self.watch(LEAST, "-q", "--io", long_run(), 200, 24, "noisy")
+        truth = self.watch(LEAST, "-q", "--io", long_run(), 400, 24, "noisy")
         self.assertIn("[size-too-small]", self.messages)
         report = self.report()
         self.assertIn("size-too-small", warning_codes(report))

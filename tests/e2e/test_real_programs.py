@@ -48,7 +48,8 @@ class RealPrograms(harness.ProfTest):
 
     def test_a_known_split(self):
         for clock in harness.clocks():
-            self.collect("--clock", clock, harness.build("stress/split.c"))
+            # On a shared core, the tick misplaces some milliseconds at each change of function.
+            self.collect("--clock", clock, "--runs", 3, harness.build("stress/split.c"))
             report = self.report("--calltree")
             three, one = (seconds_under(report, name) for name in ("three_parts", "one_part"))
             self.assert_near(three / (three + one), 0.75, 0.03)
