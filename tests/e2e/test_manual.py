@@ -153,6 +153,19 @@ class Manual(ProfTest):
             shared = options_of("collect") if command == "run" else set()
             self.assertEqual(missing - shared, set(), command)
 
+    def test_every_warning_code_is_documented(self):
+        sources = [
+            path.read_text()
+            for folder in ("cmd", "libanalyze", "libcollector")
+            for path in (ROOT / folder).rglob("*.?pp")
+        ]
+        # A code comes before its message.
+        pattern = r'[({]\s*"([a-z]+(?:-[a-z]+)+)",\s*(?:fmt::format\(\s*)?"[^"]* '
+        codes = {code for source in sources for code in re.findall(pattern, source)}
+        self.assertGreater(len(codes), 100)
+        manual = " ".join(page.read_text() for page in PAGES)
+        self.assertEqual({code for code in codes if f"`{code}`" not in manual}, set())
+
     def test_the_gprofng_tables_name_real_options(self):
         text = sections(ROOT / "man/prof-guide.7.md")["COME FROM GPROFNG"]
         tables = re.findall(r"^\| gprofng .* \| prof (\w+) \|\n((?:\|.*\n)+)", text, re.MULTILINE)
