@@ -54,13 +54,15 @@ public:
                 add(batch[i]);
             batched = 0;
         };
-        each_sample(*reader_.image.data, [&](const Sample &sample) {
+        const auto add_to_batch = [&](const Sample &sample) {
             if (sample.stack < sums_.size())
                 __builtin_prefetch(&sums_[sample.stack], 1);
             batch[batched++] = sample;
             if (batched == batch.size())
                 add_batch();
-        });
+        };
+        each_sample(*reader_.image.data, add_to_batch,
+                    joins_contexts_ ? SampleOrder::as_stored : SampleOrder::by_lane);
         add_batch();
         end_lane();
     }

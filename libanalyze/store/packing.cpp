@@ -53,11 +53,13 @@ std::string unpack(std::string_view packed) {
         frames.push_back(packed.substr(0, bytes));
         total += ZSTD_getFrameContentSize(packed.data(), bytes);
     }
+    thread_local const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx *)> context(
+        ZSTD_createDCtx(), ZSTD_freeDCtx);
     std::string content(total, '\0');
     size_t used = 0;
     for (const std::string_view frame : frames) {
-        const size_t bytes =
-            ZSTD_decompress(&content[used], content.size() - used, frame.data(), frame.size());
+        const size_t bytes = ZSTD_decompressDCtx(context.get(), &content[used],
+                                                 content.size() - used, frame.data(), frame.size());
         if (ZSTD_isError(bytes))
             break;
         used += bytes;

@@ -46,22 +46,36 @@ struct ImageData {
     const History *history = nullptr; ///< Of the launch, if it has one.
 };
 
-/// Visits those of CPU time and those of counters. Each lane comes in at most two runs.
+enum class SampleOrder {
+    by_lane,   ///< Each lane comes in at most two runs.
+    as_stored, ///< Samples that are near in time mostly come together.
+};
+
+/// Visits those of CPU time and those of counters.
 template <class Visit>
-void each_sample_of_any_metric(const ImageData &image, Visit &&visit) {
+void each_sample_of_any_metric(const ImageData &image, Visit &&visit,
+                               SampleOrder order = SampleOrder::by_lane) {
     decode_samples(image.samples, visit);
-    if (image.history != nullptr)
-        for (const History::Segment &segment : image.history->segments_of(image.number))
-            decode_samples(image.history->read(segment), visit);
+    if (image.history == nullptr)
+        return;
+    const std::span own = image.history->segments_of(image.number);
+    std::vector<History::Segment> segments(own.begin(), own.end());
+    if (order == SampleOrder::as_stored)
+        std::ranges::sort(segments, {}, &History::Segment::offset);
+    for (const History::Segment &segment : segments)
+        decode_samples(image.history->read(segment), visit);
 }
 
 /// Visits those of CPU time.
 template <class Visit>
-void each_sample(const ImageData &image, Visit visit) {
-    each_sample_of_any_metric(image, [&](const Sample &sample) {
-        if (metric_set_of(sample) == 0)
-            visit(sample);
-    });
+void each_sample(const ImageData &image, Visit visit, SampleOrder order = SampleOrder::by_lane) {
+    each_sample_of_any_metric(
+        image,
+        [&](const Sample &sample) {
+            if (metric_set_of(sample) == 0)
+                visit(sample);
+        },
+        order);
 }
 
 struct Recording {
