@@ -5,9 +5,24 @@ import re
 import shutil
 
 import random_calls
-from harness import MS, TESTS, ProfTest, build, clocks, main, need_perf_events, row, side_by_side
+from harness import (
+    MS,
+    TESTS,
+    ProfTest,
+    build,
+    by_function,
+    clocks,
+    main,
+    need_perf_events,
+    row,
+    side_by_side,
+)
 
 SOURCES = TESTS / "programs/tail_calls"
+JUMPING = {
+    *("save_image", "save_log", "first_link", "last_link", "either"),
+    *("by_pointer", "through_library", "copy_all"),
+}
 
 
 def marked_stacks(report, metric="cpu"):
@@ -38,6 +53,11 @@ class Shapes(TailCallTest):
     def check(self, *options, has_lines=True):
         paths = self.paths(*options)
         inlined = "inlined_link > " * has_lines
+        # A function that a sample caught before its jump was on that stack, and so has no mark.
+        caught = by_function(self.report("--functions", "--limit", "0", *options), "cpu")
+        caught = {name.replace("inlined_link", "last_link") for name in caught}
+        for name in caught & JUMPING:
+            paths = re.sub(rf"\b{name}\b(?!\*)", f"{name}*", paths)
         for ending in (
             "save_image* > work",
             "save_log* > work",
@@ -72,16 +92,16 @@ class Shapes(TailCallTest):
 
     def test_outside_engine(self):
         need_perf_events()
-        self.collect("--engine", "outside", shapes(), "15")
+        self.collect("--engine", "outside", shapes(), "30")
         self.check()
 
     def test_names_that_are_found_at_display(self):
-        self.collect("--archive", "off", shapes(), "15")
+        self.collect("--archive", "off", shapes(), "30")
         self.check()
         (self.work / "debug").mkdir()
         shutil.copy(shapes(), self.work / "debug")
         self.run_tool("strip", shutil.copy(shapes(), self.work))
-        self.collect("./shapes", "15")
+        self.collect("./shapes", "30")
         self.check(has_lines=False)
         self.check("--debug-dir", "debug")
 

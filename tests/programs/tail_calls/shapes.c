@@ -100,6 +100,7 @@ int main(int count, char **words) {
         wait_for_things();
         return 0;
     }
+    sink = 0; // Takes the page fault that would else hold inlined_link up before its jump.
     save_image(2 * milliseconds);
     save_log(2 * milliseconds);
     first_link(milliseconds);
