@@ -135,6 +135,34 @@ class Children(harness.ProfTest):
             counts = harness.by_function(self.report("--process", parent["pid"]), metric)
             self.assertEqual(counts["allocate_below"], int(done.stdout) * each)
 
+    def test_handlers_may_fork_at_once_and_inside_each_other(self):
+        for options, scenario, metric, each in (
+            ("--heap", "storm_in_allocations", "allocations", 2),
+            ("--heap --follow off", "storm_in_allocations", "allocations", 2),
+            ("--io", "storm_in_writes", "io_calls", 1),
+            ("--io --follow off", "storm_in_writes", "io_calls", 1),
+        ):
+            done = self.collect(*options.split(), program("children"), scenario)
+            parent = min(self.report("--processes")["processes"], key=lambda each: each["start"])
+            counts = harness.by_function(self.report("--process", parent["pid"]), metric)
+            self.assertEqual(counts["short_round"], sum(map(int, done.stdout.split())) * each)
+
+    def test_a_handlers_child_does_not_free_its_own_blocks_for_its_parents(self):
+        self.collect("--heap", program("children"), "storm_of_children_that_allocate")
+        report = self.report()
+        made, kept = (harness.by_function(report, each) for each in ("allocated", "leaked"))
+        self.assertGreater(made["keep_blocks"], 0)
+        self.assertEqual(kept["keep_blocks"], made["keep_blocks"])
+
+    def test_waitid_gives_a_childs_time_whatever_other_waits_do(self):
+        static = {"STATIC_BUILD": str(program("children", "-static"))}
+        for clock in harness.clocks():
+            self.collect("--clock", clock, program("children"), "wait_beside_others", env=static)
+            processes = self.report("--processes")["processes"]
+            times = sorted(process["self"].get("cpu", 0) / 1e9 for process in processes)
+            for seconds in times[-2:]:
+                self.assert_near(seconds, 0.1, 0.1)
+
     def test_threads_that_wait_at_once_count_no_child_twice(self):
         self.collect("--clock", "timer", program("children"), "wait_in_threads")
         report = self.report("--processes")

@@ -45,7 +45,7 @@ struct ThreadState {
     uint32_t labels;       ///< The open regions, which every row of this thread carries.
     uint32_t region_edges; ///< How often one has begun or ended.
     bool paused;
-    bool forks_in_hook;          ///< See runtime/fork_in_hook.hpp.
+    uint8_t forks_in_hook;       ///< Those under way. See runtime/fork_in_hook.hpp.
     uint64_t pause_clock_offset; ///< Keeps `paused_ns` steady across changes of `paused`.
     StackBounds stack;
     format::ThreadRecord *record;

@@ -49,8 +49,17 @@ public:
         begin(recorded_part(metrics), subject, PROF_THIS_FRAME);
     }
 
-    /// For the values other than times, before `end`. Null if the call is not to be counted.
-    int64_t *counts() const { return is_counted_ && is_valid() ? row_.values : nullptr; }
+    /// Before `end`. Adds to the values that follow the time waited.
+    [[gnu::noinline]] void count(std::initializer_list<int64_t> amounts) const {
+        if (!is_counted_)
+            return;
+        const Hook hook;
+        if (hook.thread() == nullptr || !is_valid())
+            return;
+        int64_t *value = row_.values;
+        for (const int64_t amount : amounts)
+            *++value += amount;
+    }
 
     /// Before `end`, where only the result tells what the call was for.
     [[gnu::noinline]] void relabel(Subject subject) {

@@ -1,10 +1,14 @@
 // The wait family. Only its parent can learn how a killed process ended, and its last CPU time.
+#include "base/descriptors.hpp"
 #include "base/time.hpp"
 #include "preload/handler/log.hpp"
 #include "preload/runtime/image.hpp"
 #include "preload/runtime/next.hpp"
 
+#include <pthread.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 namespace prof::collector {
 namespace {
@@ -12,20 +16,20 @@ namespace {
 PROF_NEXT(wait4);
 PROF_NEXT(waitid);
 
-/// Counts the waits, so that one can tell whether another may have taken a child meanwhile.
-class ChildWait {
-public:
-    ChildWait() = default;
-    ~ChildWait() { ended_++; }
-    ChildWait(const ChildWait &) = delete;
-    ChildWait &operator=(const ChildWait &) = delete;
-
-    bool was_alone() const { return ended_before_ == begun_before_ && begun_ == begun_before_ + 1; }
-
-private:
-    static inline std::atomic<uint32_t> begun_, ended_;
-    const uint32_t ended_before_ = ended_, begun_before_ = begun_++;
-};
+/// Only the kernel's own form gives the child's usage. Looking first with `WNOWAIT` would not do:
+/// the program's SIGCHLD handler would then run in between, and could take the child.
+int waitid_with_usage(idtype_t type, id_t id, siginfo_t *info, int options, rusage &usage) {
+    // It is a cancellation point, made as libc makes its own where there may be other threads.
+    const bool may_be_cancelled = (options & WNOHANG) == 0 && needs_private_table;
+    int cancel_type = 0;
+    pthread_testcancel();
+    if (may_be_cancelled)
+        pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &cancel_type);
+    const long result = syscall(SYS_waitid, type, id, info, options, &usage);
+    if (may_be_cancelled)
+        pthread_setcanceltype(cancel_type, nullptr);
+    return static_cast<int>(result);
+}
 
 void log_child_end(pid_t pid, int status, uint64_t user_ns, uint64_t system_ns) {
     if (session.process == nullptr || !(WIFEXITED(status) || WIFSIGNALED(status)) ||
@@ -51,7 +55,6 @@ PROF_INTERPOSER pid_t wait4(pid_t pid, int *status, int options, rusage *usage) 
     rusage own_usage;
     status = status != nullptr ? status : &own_status;
     usage = usage != nullptr ? usage : &own_usage;
-    const ChildWait wait;
     const pid_t child = next_wait4(pid, status, options, usage);
     if (child > 0)
         log_child_end(child, *status, to_ns(usage->ru_utime), to_ns(usage->ru_stime));
@@ -71,20 +74,15 @@ PROF_INTERPOSER pid_t wait(int *status) {
 }
 
 PROF_INTERPOSER int waitid(idtype_t type, id_t id, siginfo_t *info, int options) {
-    const ChildWait wait;
-    const rusage before = read_usage(RUSAGE_CHILDREN);
-    const int result = next_waitid(type, id, info, options);
-    if (result != 0 || info == nullptr || info->si_pid == 0 || (options & WNOWAIT) != 0)
+    if (session.process == nullptr || is_confined() || info == nullptr || (options & WNOWAIT) != 0)
+        return next_waitid(type, id, info, options);
+    rusage usage{};
+    const int result = waitid_with_usage(type, id, info, options, usage);
+    if (result != 0 || info->si_pid == 0)
         return result;
     const bool exited = info->si_code == CLD_EXITED;
-    if (exited || info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED) {
-        // It is the usage of all children. If that is not just this one's, its own clock must do.
-        rusage after = read_usage(RUSAGE_CHILDREN);
-        if (!wait.was_alone())
-            after = before;
+    if (exited || info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)
         log_child_end(info->si_pid, exited ? W_EXITCODE(info->si_status, 0) : info->si_status,
-                      to_ns(after.ru_utime) - to_ns(before.ru_utime),
-                      to_ns(after.ru_stime) - to_ns(before.ru_stime));
-    }
+                      to_ns(usage.ru_utime), to_ns(usage.ru_stime));
     return result;
 }

@@ -6,13 +6,13 @@
 #include "preload/handler/session.hpp"
 
 #include <sys/mman.h>
-#include <utility>
 
 namespace prof::collector {
 namespace {
 
-/// While there are any, the fork of another thread does not wipe either.
-std::atomic<uint32_t> forks_in_hooks;
+/// Set for good, since another thread or a nested handler may be forking too. From then on an
+/// ordinary child wipes the tables itself.
+std::atomic<bool> keeps_tables_on_fork;
 /// For good: its own children may return to the hook too.
 bool is_detached;
 
@@ -24,38 +24,42 @@ void advise_wiped_mappings(int advice) {
         AfterFork::wiped);
 }
 
-bool take_fork_in_hook() {
-    return this_thread != nullptr && std::exchange(this_thread->forks_in_hook, false);
+bool end_fork_in_hook() {
+    if (this_thread == nullptr || this_thread->forks_in_hook == 0)
+        return false;
+    this_thread->forks_in_hook--;
+    return true;
 }
 
 } // namespace
 
 void before_fork() {
     ThreadState *thread = this_thread;
-    if (thread == nullptr || thread->hook_frame == 0 || !is_active() ||
-        was_hook_abandoned(*thread, reinterpret_cast<uintptr_t>(__builtin_frame_address(0))))
+    if (thread == nullptr)
         return;
-    writer.warn("fork-in-handler",
-                "a signal handler forked while it had interrupted the collector, so that child is "
-                "recorded only if it runs another program");
-    thread->forks_in_hook = true;
-    forks_in_hooks++;
+    if (thread->hook_frame == 0 ||
+        was_hook_abandoned(*thread, reinterpret_cast<uintptr_t>(__builtin_frame_address(0)))) {
+        thread->forks_in_hook = 0; // A handler may have jumped out of one.
+        return;
+    }
+    thread->forks_in_hook++;
+    keeps_tables_on_fork = true;
     advise_wiped_mappings(MADV_KEEPONFORK);
+    if (is_active())
+        writer.warn("fork-in-handler",
+                    "a signal handler forked while it had interrupted the collector, so that child "
+                    "is recorded only if it runs another program");
 }
 
 void after_fork_in_parent() {
-    if (!take_fork_in_hook())
-        return;
-    advise_wiped_mappings(MADV_WIPEONFORK);
-    forks_in_hooks--;
+    end_fork_in_hook();
 }
 
 bool detach_if_forked_in_hook() {
-    if (!take_fork_in_hook() && !is_detached) {
-        if (forks_in_hooks != 0) {
+    if (!end_fork_in_hook() && !is_detached) {
+        if (keeps_tables_on_fork.exchange(false)) {
             advise_wiped_mappings(MADV_DONTNEED);
             advise_wiped_mappings(MADV_WIPEONFORK);
-            forks_in_hooks = 0;
         }
         return false;
     }

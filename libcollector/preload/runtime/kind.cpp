@@ -31,7 +31,8 @@ void set_process_paused(bool paused) {
         return;
     account_before_change();
     store_paused(paused != is_toggled());
-    session.process->ended_paused = is_process_paused();
+    if (format::ProcessRecord *record = session.process) // Null if a handler has just forked.
+        record->ended_paused = is_process_paused();
 }
 
 void set_thread_paused(bool paused) {

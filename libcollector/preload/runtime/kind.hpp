@@ -24,6 +24,11 @@ public:
         thread_ = thread;
         thread->hook_frame = frame;
         std::atomic_signal_fence(std::memory_order_seq_cst);
+        // A handler may have just forked, and this be a child that is not recorded.
+        if (!is_active()) [[unlikely]] {
+            thread->hook_frame = 0;
+            thread_ = nullptr;
+        }
     }
     ~Hook() {
         std::atomic_signal_fence(std::memory_order_seq_cst);

@@ -29,13 +29,16 @@ struct HookPlace {
 template <Direction direction>
 [[gnu::always_inline]] inline bool record_quickly(const HookPlace &place, const Event &event) {
     Recorder *recorder = place.recorder;
-    if (place.hook_frame != 0 || !is_active() || recorder == nullptr || !recorder->has_run)
-        [[unlikely]]
+    if (place.hook_frame != 0 || recorder == nullptr) [[unlikely]]
         return false;
     // What a `Hook` does, less its checks. See `was_hook_abandoned`.
     const ThreadState *volatile mark = &place.thread;
     place.hook_frame = reinterpret_cast<uintptr_t>(&mark);
     std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (!is_active() || !recorder->has_run) [[unlikely]] {
+        place.hook_frame = 0;
+        return false;
+    }
     if constexpr (direction == Direction::entry)
         recorder->enter(place.thread, event);
     else

@@ -36,7 +36,7 @@ void note_exit_point(uintptr_t top) {
 }
 
 bool has_live_blocks() {
-    for (uint32_t number = 1; number <= last_site_number(); number++)
+    for (uint32_t number = first_site_number(); number <= last_site_number(); number++)
         if (const Site *site = sites.find(number); site != nullptr && site->values != nullptr &&
                                                    site->sort == Site::blocks &&
                                                    site->values[live_count] != 0)

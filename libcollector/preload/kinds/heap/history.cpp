@@ -142,7 +142,7 @@ void finish_history() {
     const bool was_closing = is_closing_slice.exchange(true);
     if (was_closing && session.process->ending != format::Ending::exit)
         return;
-    for (uint32_t number = 1; number <= last_site_number(); number++)
+    for (uint32_t number = first_site_number(); number <= last_site_number(); number++)
         if (Site *site = sites.find(number); site != nullptr && site->values != nullptr) {
             if (site->sort != Site::mappings)
                 site->values[growth_bytes] = site->values[live_bytes];

@@ -20,8 +20,6 @@ constexpr format::MetricDescription mapped_level[] = {
     {"mapped", "Bytes in the program's own mappings", format::Unit::bytes, format::Fold::sum,
      format::exact}};
 constinit LevelSeries mapped_series{mapped_level};
-/// How many forks lie between the exec and this image. It tells its own sites from inherited ones.
-uint64_t generation;
 
 PROF_NEXT_AS(next_malloc, "malloc", void *(size_t));
 PROF_NEXT_AS(next_syscall, "syscall", long(long, PROF_WORDS));
@@ -38,9 +36,8 @@ bool is_anonymous(Owner owner) {
 }
 
 Site *site_of(Owner owner) {
-    return owner.kind == Owner::counted && owner.detail >> BlockTable::site_bits == generation
-               ? sites.find(owner.detail % (1U << BlockTable::site_bits))
-               : nullptr;
+    const bool is_own = owner.kind == Owner::counted && owner.detail >= first_site_number();
+    return is_own ? sites.find(owner.detail) : nullptr;
 }
 
 /// Sums the changes of neighbouring pages, which mostly have one site.
@@ -97,8 +94,7 @@ void as_caller(const void *frame, bool is_new, Work work) {
     with_stack_room(*thread, [&] {
         const uint32_t site =
             is_new && is_recording(*thread) ? find_mapping_site(*thread, frame) : 0;
-        work(site != 0 ? Owner{Owner::counted, generation << BlockTable::site_bits | site}
-                       : Owner{Owner::uncounted});
+        work(site != 0 ? Owner{Owner::counted, site} : Owner{Owner::uncounted});
     });
 }
 
@@ -218,7 +214,6 @@ void note_ended_stack(const ThreadState &thread) {
 }
 
 void forget_mapped_bytes() {
-    generation++;
     mapped_tracker.clear();
     mapped_series.clear();
 }

@@ -21,6 +21,7 @@ namespace {
 using format::mapped_metrics;
 
 std::atomic<uint32_t> site_count;
+uint32_t inherited_sites;
 
 /// 0 when there is no room.
 uint32_t add_site(int64_t *values, Site::Sort sort) {
@@ -196,7 +197,7 @@ constexpr KindCallbacks heap_callbacks = {
     .forked =
         [](ThreadState &) {
             peak_tracker.clear();
-            site_count = 0;
+            inherited_sites = site_count;
             untracked_blocks = std::max(untracked_blocks.load(), Untracked::inherited);
             heap_series.clear();
             forget_estimates();
@@ -250,6 +251,10 @@ uint32_t find_mapping_site(ThreadState &thread, const void *frame) {
     return site;
 }
 
+uint32_t first_site_number() {
+    return inherited_sites + 1;
+}
+
 uint32_t last_site_number() {
     return std::min(site_count.load(), uncounted_site - 1);
 }
@@ -290,6 +295,7 @@ WeighedBlock detach_block(const void *address) {
 }
 
 void attach_block(const void *address, const WeighedBlock &block) {
+    const Hook hook; // So that a handler's fork cannot put the block in its child's table.
     if (block.site == 0 || is_from_parent(block))
         return;
     if (Block displaced{}; !is_heap_sampled())

@@ -26,7 +26,8 @@ struct alignas(64) HeapThread {
 extern BlockTable live_blocks;
 extern PeakTracker<peak_bytes> peak_tracker;
 extern SparseArray<Site, BlockTable::site_bits> sites;
-/// Sites count from 1.
+/// Sites count from 1. A fork child goes on from its parent's last, which are wiped.
+uint32_t first_site_number();
 uint32_t last_site_number();
 /// Of blocks from a pause, which count for nothing but may point to others.
 inline constexpr uint32_t uncounted_site = (1U << BlockTable::site_bits) - 1;

@@ -44,12 +44,7 @@ struct Outcome {
 };
 
 inline void end_io(Wait &wait, Outcome outcome) {
-    if (int64_t *counts = wait.counts()) {
-        counts[1] += outcome.calls;
-        counts[2] += outcome.errors;
-        counts[3] += outcome.read;
-        counts[4] += outcome.written;
-    }
+    wait.count({outcome.calls, outcome.errors, outcome.read, outcome.written});
     wait.end();
 }
 

@@ -25,8 +25,7 @@ inline bool is_valid_deadline(clockid_t clock, const timespec *deadline) {
 template <class Call>
 PROF_IN_CALLERS_FRAME auto timed_block(Subject subject, Call call) {
     Wait wait(format::lock_metrics, call.callee, subject);
-    if (int64_t *counts = wait.counts())
-        counts[1]++;
+    wait.count({1});
     const auto result = call();
     wait.end();
     return result;
