@@ -8,6 +8,9 @@ namespace {
 
 using format::Frame;
 
+/// Below it, an image has too few stacks for an index of their trunks to pay.
+constexpr uint64_t most_bytes_unshared = 16 << 20;
+
 // Two chains, so that the multiplications overlap.
 uint64_t hash_stack(std::span<const Frame> frames, format::WalkEnd end) {
     uint64_t first = frames.size(), second = ~static_cast<uint64_t>(end);
@@ -64,9 +67,14 @@ uint32_t ImageWriter::log_branch(std::span<const Frame> frames, format::WalkEnd 
     const auto step_hash = [&](size_t depth) {
         return mix_words(hash_stack(frames.last(depth + step).first(step), end), depth);
     };
+    // The longest trunks are the most numerous and the least shared. Once their index outgrows the
+    // cache, they pay only where room is scarce.
+    const bool is_hurried =
+        logged_bytes_ > most_bytes_unshared && !has_reached(format::Room::scarce);
+    const size_t longest = frames.size() - (is_hurried ? std::min(frames.size(), step) : 0);
     uint64_t hash = 0;
     size_t shared = 0;
-    for (; shared + step <= frames.size(); shared += step)
+    for (; shared + step <= longest; shared += step)
         hash += step_hash(shared);
     uint32_t trunk = 0;
     while (shared != 0 && (trunk = trunks_.find_or_add(hash, [] { return 0U; })) == 0)
@@ -86,15 +94,13 @@ uint32_t ImageWriter::log_branch(std::span<const Frame> frames, format::WalkEnd 
         fill_tail(record, own);
         commit(record);
     }
-    for (; id != 0 && shared + step <= frames.size(); shared += step)
+    for (; id != 0 && shared + step <= longest; shared += step)
         trunks_.find_or_add(hash += step_hash(shared), [id] { return id; });
     return id;
 }
 
 uint32_t ImageWriter::stack_id(std::span<const Frame> frames, format::WalkEnd end) {
     const uint32_t id = stacks_.index.find_or_add(hash_stack(frames, end), [&] {
-        // Below it, an image has too few stacks for their index to pay.
-        constexpr uint64_t most_bytes_unshared = 16 << 20;
         if (has_reached(format::Room::full))
             return 0U;
         return has_reached(format::Room::good) || logged_bytes_ > most_bytes_unshared

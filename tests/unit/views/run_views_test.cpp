@@ -68,6 +68,21 @@ TEST_CASE("quantiles are exact when every frame was kept, and otherwise say so")
         has(shown_text(profile, "frames frame"), "100 of the 200 instances of frame were dropped"));
 }
 
+TEST_CASE("the quantiles that the gate interpolates lie in the buckets of those that are shown") {
+    Profile profile = frame_loop_profile();
+    Region &region = profile.regions[0];
+    region.count = 0;
+    for (int64_t ns = 1000; ns < 2000; ns += 20) {
+        region.histogram.push_back({ns, ns + 19, static_cast<uint64_t>(1 + ns % 17)});
+        region.count += region.histogram.back().count;
+    }
+    const Json shown = shown_json(profile, "regions")["regions"][0];
+    const Json judged = shown_json(profile, "functions")["run_details"]["regions"][0];
+    for (const std::string statistic : {"median", "p95"})
+        CHECK(judged[statistic]["ns"][0].get<int64_t>() / 20 ==
+              shown[statistic + "_ns"].get<int64_t>() / 20);
+}
+
 TEST_CASE("a nested region takes the self cost, and both have the total") {
     ProfileBuilder builder;
     builder.labels({{"region", "outer"}, {"region", "inner"}, {"region", "inner"}});
