@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 from measuring import PROF, ROOT, Bench, Command, prof
@@ -10,6 +11,7 @@ from measuring import PROF, ROOT, Bench, Command, prof
 QUERY = """with recursive n(i) as (select 1 union all select i + 1 from n where i < 3000000)
            select count(distinct i * 7919 % 1000003) from n"""
 SCRIPT = "import json\nfor i in range(600000): json.loads(json.dumps([i, {'k': str(i)}]))"
+PYTHON = "/usr/bin/python3"
 HOT_FUNCTIONS = 10
 NON_PIE_BASE = 0x400000
 
@@ -25,7 +27,10 @@ def user_shares(report: Report) -> dict[tuple[str, str], float]:
     costs: Counter[tuple[str, str]] = Counter()
     for row in report["functions"]:
         user = row["self"].get("cpu", 0) - row["self"].get("cpu_system", 0)
-        if row["module"] and user > 0:
+        # perf sees only the interpreter that runs a Python function.
+        if row["module"].endswith((".py", ">")):
+            costs[Path(PYTHON).resolve().name, "_PyEval_EvalFrameDefault"] += user
+        elif row["module"] and user > 0:
             costs[module_key(row["module"]), row["mangled_name"]] += user
     return {key: 100 * cost / costs.total() for key, cost in costs.items()}
 
@@ -67,7 +72,7 @@ def real_programs(bench: Bench) -> dict[str, Command]:
         "json_roundtrip": [bench.compile("workloads/json_roundtrip.cpp")],
         "g++": ["g++", "-O2", "-c", ROOT / "tests/workloads/compile_me.cpp"],
         "sqlite3": ["sqlite3", ":memory:", QUERY],
-        "python3": ["/usr/bin/python3", "-c", SCRIPT],
+        "python3": [PYTHON, "-c", SCRIPT],
         "xz": ["sh", "-c", "cat /bin/bash /usr/bin/perf | xz >/dev/null"],
     }
 
