@@ -57,6 +57,10 @@ foreach(script IN LISTS scripts)
 endforeach()
 # The longest go first, so that the short ones run beside them.
 set_tests_properties(e2e.install e2e.on_aarch64 PROPERTIES COST 100)
+# It needs both cores, so it goes last, when any job beside the tests is likeliest to have ended.
+list(TRANSFORM scripts REPLACE ".*/test_(.*)\\.py" "e2e.\\1" OUTPUT_VARIABLE before_crowds)
+list(REMOVE_ITEM before_crowds e2e.crowds)
+set_tests_properties(e2e.crowds PROPERTIES DEPENDS "${before_crowds}")
 
 # Benchmarks, and suites that need more than their sources, bring their own rules.
 file(GLOB extras CONFIGURE_DEPENDS aarch64/*.cmake bench/*.cmake unit/*/*.cmake)
