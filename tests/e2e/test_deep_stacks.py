@@ -18,12 +18,17 @@ class DeepStacks(ProfTest):
         self.collect(kind, program, mode, depth)
         return children_cpu() - before
 
+    def growth(self, kind):
+        """Of the CPU time, for 12 times the depth."""
+        shallow = self.record(kind, kind, 5_000)
+        return self.record(kind, kind, 60_000) / shallow
+
     def test_time_grows_in_proportion_to_depth(self):
         counts = {"--heap": "allocations", "--io": "write_bytes", "--locks": "lock_waits"}
         for kind in (*counts, "--wall"):
             with self.subTest(kind=kind):
-                shallow = self.record(kind, kind, 5_000)
-                self.assertLess(self.record(kind, kind, 60_000), 30 * shallow)
+                # A host's speed can halve between two runs. Quadratic time would always give 144.
+                self.assertTrue(any(self.growth(kind) < 30 for _ in range(3)))
                 if kind in counts:
                     caller = row(self.report("--functions"), "main")
                     self.assertEqual(caller["total"][counts[kind]], 120_000)
