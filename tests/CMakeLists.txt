@@ -42,9 +42,9 @@ endforeach()
 # Those that judge by counts and text can share the machine. The others run alone, because a thread
 # that shares its core can run between the ticks that it is sampled on. Within one of those,
 # `side_by_side` in harness.py can still use every core.
-set(sharing deep_stacks errors exports heap heap_interval html html_comparison html_figures
-    html_firefox import install io libc_versions manual memory names old_systems on_aarch64 own_code
-    portable recipes run simulate source_checks trend)
+set(sharing cpythons_tests deep_stacks errors exports heap heap_interval html html_comparison
+    html_figures html_firefox import install io libc_versions manual memory names old_systems
+    on_aarch64 own_code portable recipes run simulate source_checks trend)
 file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(script IN LISTS scripts)
     string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${script})
@@ -54,11 +54,11 @@ foreach(script IN LISTS scripts)
     if(NOT name IN_LIST sharing)
         set_tests_properties(e2e.${name} PROPERTIES RUN_SERIAL ON)
     endif()
+    list(APPEND before_crowds e2e.${name})
 endforeach()
 # The longest go first, so that the short ones run beside them.
 set_tests_properties(e2e.install e2e.on_aarch64 PROPERTIES COST 100)
 # It needs both cores, so it goes last, when any job beside the tests is likeliest to have ended.
-list(TRANSFORM scripts REPLACE ".*/test_(.*)\\.py" "e2e.\\1" OUTPUT_VARIABLE before_crowds)
 list(REMOVE_ITEM before_crowds e2e.crowds)
 set_tests_properties(e2e.crowds PROPERTIES DEPENDS "${before_crowds}")
 

@@ -1,10 +1,7 @@
 """Programs that wait, confine themselves or run short of something behave as they do alone."""
 
-import os
-import re
 import signal
 import subprocess
-from pathlib import Path
 
 import harness
 from calltree import seconds_under
@@ -120,59 +117,6 @@ class Memory(harness.ProfTest):
 
 
 @harness.side_by_side
-class Children(harness.ProfTest):
-    def test_a_handler_may_fork_in_the_middle_of_a_hook(self):
-        for option, flags, metric, each in (
-            ("--heap", (), "allocations", 2),
-            ("--io", (), "io_calls", 1),
-            ("--calls", ("-finstrument-functions",), "calls", 101),
-        ):
-            done = self.collect(option, program("children", *flags), "fork_in_handler")
-            report = self.report("--processes")
-            self.assertIn("fork-in-handler", harness.warning_codes(report))
-            self.assertNotIn("damaged", harness.warning_codes(report))
-            parent = min(report["processes"], key=lambda process: process["start"])
-            counts = harness.by_function(self.report("--process", parent["pid"]), metric)
-            self.assertEqual(counts["allocate_below"], int(done.stdout) * each)
-
-    def test_handlers_may_fork_at_once_and_inside_each_other(self):
-        for options, scenario, metric, each in (
-            ("--heap", "storm_in_allocations", "allocations", 2),
-            ("--heap --follow off", "storm_in_allocations", "allocations", 2),
-            ("--io", "storm_in_writes", "io_calls", 1),
-            ("--io --follow off", "storm_in_writes", "io_calls", 1),
-        ):
-            done = self.collect(*options.split(), program("children"), scenario)
-            parent = min(self.report("--processes")["processes"], key=lambda each: each["start"])
-            counts = harness.by_function(self.report("--process", parent["pid"]), metric)
-            self.assertEqual(counts["short_round"], sum(map(int, done.stdout.split())) * each)
-
-    def test_a_handlers_child_does_not_free_its_own_blocks_for_its_parents(self):
-        self.collect("--heap", program("children"), "storm_of_children_that_allocate")
-        report = self.report()
-        made, kept = (harness.by_function(report, each) for each in ("allocated", "leaked"))
-        self.assertGreater(made["keep_blocks"], 0)
-        self.assertEqual(kept["keep_blocks"], made["keep_blocks"])
-
-    def test_waitid_gives_a_childs_time_whatever_other_waits_do(self):
-        static = {"STATIC_BUILD": str(program("children", "-static"))}
-        for clock in harness.clocks():
-            self.collect("--clock", clock, program("children"), "wait_beside_others", env=static)
-            processes = self.report("--processes")["processes"]
-            times = sorted(process["self"].get("cpu", 0) / 1e9 for process in processes)
-            for seconds in times[-2:]:
-                self.assert_near(seconds, 0.1, 0.1)
-
-    def test_threads_that_wait_at_once_count_no_child_twice(self):
-        self.collect("--clock", "timer", program("children"), "wait_in_threads")
-        report = self.report("--processes")
-        self.assert_near(report["totals"]["cpu"] / 1e9, 0.4, 0.1)
-        times = [process["self"]["cpu"] / 1e9 for process in report["processes"]]
-        self.assertEqual(len(times), 5)
-        self.assertLess(max(times[1:]), 0.125)
-
-
-@harness.side_by_side
 class BusErrors(harness.ProfTest):
     def test_the_programs_own(self):
         for flags in ((), ("-fsanitize=address",)):
@@ -233,50 +177,6 @@ class OtherVersionsOfGlibc(harness.ProfTest):
     def test_pidfd_spawn_is_followed(self):
         self.collect(built_with_glibc("2.39", "programs/unnoticed/spawns.c"))
         self.assert_near(seconds_under(self.report("--calltree"), "child_work"), 0.2, 0.25)
-
-
-# Also without prof, whenever one turn of the GIL sends all its signals while they are ignored.
-FAILS_BY_CHANCE = "test_stress_modifying_handlers"
-
-
-@harness.side_by_side
-class CPython(harness.ProfTest):
-    """Its own tests, which mostly sleep, so they run side by side."""
-
-    def test_signals_subprocesses_threads_and_select(self):
-        python = Path("/usr/bin/python3").resolve()
-        self.need(f"/usr/lib/{python.name}/test/test_signal.py")
-        ways = [[]] + [[harness.PROF, "collect", "-q", "--clock", c] for c in harness.clocks()]
-        runs = {}
-        for name in ("test_signal", "test_subprocess", "test_threading", "test_select"):
-            suite = [python, "-m", "test", "-v", "--ignore", FAILS_BY_CHANCE, name]
-            runs[name] = [self.start([*way, *suite]) for way in ways]
-        for name, started in runs.items():
-            alone, *profiled = [self.outcomes(*run) for run in started]
-            self.assertGreater(alone.count("ok"), 3)
-            for outcomes in profiled:
-                self.assertEqual(outcomes, alone, name)
-
-    def start(self, command):
-        folder = harness.new_folder()
-        with open(folder / "log", "w") as log:
-            process = subprocess.Popen(
-                command,
-                cwd=folder,
-                env=harness.user_environment(),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=subprocess.STDOUT,
-                process_group=0,
-                **harness.user_options(),
-            )
-        self.addCleanup(lambda: process.poll() is None and os.killpg(process.pid, signal.SIGKILL))
-        return process, folder / "log"
-
-    def outcomes(self, process, log):
-        status = process.wait(timeout=600)
-        pattern = r"^(?:FAIL|ERROR): \S+|^Ran \d+|^OK.*|^FAILED.*|\bok$"
-        return [status, *re.findall(pattern, log.read_text(errors="replace"), re.MULTILINE)]
 
 
 if __name__ == "__main__":

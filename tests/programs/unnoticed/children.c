@@ -1,5 +1,6 @@
 /* Children that are made or taken at awkward moments. */
 #include "../scenarios.h"
+#include "filters.h"
 
 #include <fcntl.h>
 #include <setjmp.h>
@@ -105,7 +106,7 @@ UNTRACED static void outer_fork(int signo) {
 }
 
 UNTRACED static timer_t timer_for_this_thread(int signo, void (*handler)(int)) {
-    const struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+    const struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART | SA_ONSTACK};
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signo};
     event._sigev_un._tid = gettid();
     timer_t timer;
@@ -154,6 +155,29 @@ static void storm_in_writes(void) {
 static void storm_of_children_that_allocate(void) {
     blocks_for_each_child = 6;
     make_storm(NULL);
+}
+
+/* The handler's frame then lies above the one that it interrupts. */
+static void storm_on_a_local_stack(void) {
+    char room[1 << 16];
+    CHECK(sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL) == 0);
+    make_storm(NULL);
+    CHECK(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0);
+}
+
+static void storm_in_confined_frees(void) {
+    static void *blocks[500000];
+    const size_t count = sizeof blocks / sizeof *blocks;
+    for (size_t i = 0; i < count; i++)
+        blocks[i] = malloc(24);
+    outer_timer = timer_for_this_thread(SIGUSR1, outer_fork);
+    inner_timer = timer_for_this_thread(SIGUSR2, inner_fork);
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    NOT(KILL, SYS_mremap);
+    set_timer(outer_timer, 100000);
+    for (size_t i = 0; i < count && !is_child; i++)
+        free(blocks[i]);
+    _exit(0);
 }
 
 static void burn_and_die(void) {
@@ -234,13 +258,39 @@ static void wait_beside_others(void) {
     CHECK(taken_by_handler == 0);
 }
 
+static pthread_t main_thread;
+
+static void cancel_main_thread(union sigval unused) {
+    (void)unused;
+    void *result = NULL;
+    CHECK(pthread_cancel(main_thread) == 0 && pthread_join(main_thread, &result) == 0);
+    kill(idle_child, SIGKILL);
+    _exit(result != PTHREAD_CANCELED);
+}
+
+static void wait_until_cancelled_by_libcs_thread(void) {
+    if ((idle_child = fork()) == 0)
+        _exit(sleep(20));
+    main_thread = pthread_self();
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD,
+                             .sigev_notify_function = cancel_main_thread};
+    timer_t timer;
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    set_timer(timer, 100000000);
+    wait_for_idle_child(NULL);
+    _exit(1);
+}
+
 int main(int argc, char **argv) {
     SCENARIO(fork_in_handler);
     SCENARIO(storm_in_allocations);
     SCENARIO(storm_in_writes);
     SCENARIO(storm_of_children_that_allocate);
+    SCENARIO(storm_on_a_local_stack);
+    SCENARIO(storm_in_confined_frees);
     SCENARIO(burn_and_die);
     SCENARIO(wait_in_threads);
     SCENARIO(wait_beside_others);
+    SCENARIO(wait_until_cancelled_by_libcs_thread);
     return 2;
 }

@@ -97,7 +97,7 @@ void count_sample(ThreadState &thread, const void *address, WeighedBlock block, 
 }
 
 void count_end(HeapThread *heap, const void *address, const WeighedBlock &block) {
-    if (is_from_parent(block))
+    if (is_parents_site(block.site))
         return;
     if (heap != nullptr && sampling_thread.last_block == address && heap->last_block == address &&
         heap->last_site == block.site) {
@@ -145,11 +145,7 @@ void sample_allocation(const void *block, size_t size, const void *frame) {
 }
 
 void count_sampled_free(const void *address, const WeighedBlock &block) {
-    const Hook hook;
-    if (ThreadState *thread = hook.thread())
-        with_stack_room(*thread, [&] { count_end(heap_thread_of(*thread), address, block); });
-    else
-        count_end(nullptr, address, block);
+    run_free_count([&](HeapThread *heap) { count_end(heap, address, block); });
 }
 
 void move_sampled_block(HeapThread &heap, const void *address, WeighedBlock block, uint32_t site) {

@@ -36,7 +36,7 @@ bool is_anonymous(Owner owner) {
 }
 
 Site *site_of(Owner owner) {
-    const bool is_own = owner.kind == Owner::counted && owner.detail >= first_site_number();
+    const bool is_own = owner.kind == Owner::counted && !is_parents_site(owner.detail);
     return is_own ? sites.find(owner.detail) : nullptr;
 }
 
@@ -73,7 +73,7 @@ private:
 template <class Replace>
 void change_owners(uintptr_t start, size_t bytes, Replace replace) {
     SiteChange gained, released; // In this order, so that what is replaced goes first.
-    const bool is_counting = is_active();
+    const bool is_counting = is_active() && !is_confined();
     const auto replaced = [&](Owner old, Owner fresh, uintptr_t piece) {
         if (Site *site = is_counting ? site_of(old) : nullptr)
             released.add(site, -static_cast<int64_t>(piece));

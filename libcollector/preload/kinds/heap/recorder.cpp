@@ -172,7 +172,7 @@ void note_untracked_block() {
 }
 
 void count_free(HeapThread *heap, const void *address, Block block) {
-    if (is_from_parent(block)) [[unlikely]]
+    if (is_parents_site(block.site)) [[unlikely]]
         return;
     if (heap != nullptr && heap->last_block == address && heap->last_site == block.site) {
         heap->last_block = nullptr;
@@ -184,12 +184,7 @@ void count_free(HeapThread *heap, const void *address, Block block) {
 }
 
 [[gnu::flatten]] void note_end_of(const void *address, Block block) {
-    // A free counts even where a hook cannot run, as in the last moments of a thread.
-    const Hook hook;
-    if (ThreadState *thread = hook.thread())
-        with_stack_room(*thread, [=] { count_free(heap_thread_of(*thread), address, block); });
-    else
-        count_free(nullptr, address, block);
+    run_free_count([=](HeapThread *heap) { count_free(heap, address, block); });
 }
 
 constexpr KindCallbacks heap_callbacks = {
@@ -296,7 +291,7 @@ WeighedBlock detach_block(const void *address) {
 
 void attach_block(const void *address, const WeighedBlock &block) {
     const Hook hook; // So that a handler's fork cannot put the block in its child's table.
-    if (block.site == 0 || is_from_parent(block))
+    if (block.site == 0 || is_parents_site(block.site))
         return;
     if (Block displaced{}; !is_heap_sampled())
         live_blocks.put(reinterpret_cast<uintptr_t>(address), block, displaced);

@@ -1,12 +1,13 @@
 // Counts blocks as they come and go. Nothing here calls the allocator or changes errno.
 #pragma once
 
-#include "preload/handler/thread_state.hpp"
+#include "base/signal_set.hpp"
 #include "preload/kinds/heap/block_table.hpp"
 #include "preload/kinds/heap/estimates.hpp"
 #include "preload/kinds/heap/gauge.hpp"
 #include "preload/kinds/heap/owner.hpp"
 #include "preload/kinds/heap/peak_tracker.hpp"
+#include "preload/kinds/hook_work.hpp"
 
 namespace prof::collector {
 
@@ -32,9 +33,9 @@ uint32_t last_site_number();
 /// Of blocks from a pause, which count for nothing but may point to others.
 inline constexpr uint32_t uncounted_site = (1U << BlockTable::site_bits) - 1;
 
-/// Whether the block was taken from its table before a signal handler forked this process.
-inline bool is_from_parent(const Block &block) {
-    return block.site != uncounted_site && sites.find(block.site)->values == nullptr;
+/// Whether the site was counted before this process was forked.
+inline bool is_parents_site(uint32_t site) {
+    return site != uncounted_site && sites.find(site)->values == nullptr;
 }
 
 /// Which blocks the table lacks.
@@ -69,6 +70,21 @@ void note_unhooked_allocation(const void *frame);
 
 /// Null when memory is out. Call it inside a `Hook`.
 HeapThread *heap_thread_of(ThreadState &thread);
+
+/// A free counts even where no `Hook` can run, and `count` then gets null. A handler must not fork
+/// in the middle of it unless a hook is open, as the child would go on with wiped tables.
+template <class Count>
+[[gnu::always_inline]] inline void run_free_count(Count count) {
+    const Hook hook;
+    if (ThreadState *thread = hook.thread()) {
+        with_stack_room(*thread, [&] { count(heap_thread_of(*thread)); });
+    } else if (this_thread != nullptr) { // It interrupted another hook.
+        count(nullptr);
+    } else if (!is_confined()) { // The thread is past its end.
+        const AllSignalsBlocked blocked;
+        count(nullptr);
+    }
+}
 
 /// Read it before a call to the allocator that may itself call `malloc`.
 inline uint64_t allocation_serial() {

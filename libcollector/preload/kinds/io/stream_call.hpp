@@ -2,8 +2,8 @@
 // system calls inside goes to whichever call fills or drains the buffer.
 #pragma once
 
-#include "base/descriptors.hpp"
 #include "preload/kinds/io/io_call.hpp"
+#include "preload/runtime/single_threaded.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -15,13 +15,6 @@ inline int descriptor_of(const FILE *stream) {
     constexpr int is_file = 0x2000;
     return stream != nullptr && (stream->_flags & is_file) != 0 ? std::max(stream->_fileno, -1)
                                                                 : -1;
-}
-
-/// Since glibc 2.32.
-extern "C" __attribute__((weak, visibility("default"))) char __libc_single_threaded;
-
-inline bool is_single_threaded() {
-    return &__libc_single_threaded != nullptr ? __libc_single_threaded != 0 : !needs_private_table;
 }
 
 /// Whether the caller holds the stream's lock, as it must for the `_unlocked` forms.
