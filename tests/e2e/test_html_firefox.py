@@ -6,10 +6,11 @@ from firefox import Firefox
 from harness import ProfTest, build, main
 from test_html_comparison import write_comparison
 
-# The controls, and the figures that must agree with them.
+# The controls, and the figures that must agree with them. A zoom may change only its button.
 VIEW = """[...document.querySelectorAll(
-    'select, input, [aria-pressed], #show-rest, #selection, #chosen, #function-rows, .flame-box'
-)].map((part) => [part.value, part.ariaPressed, part.textContent])"""
+    'select, input, [aria-pressed], #reset-zoom, #show-rest, #selection, #chosen, #function-rows,' +
+    '.flame-box'
+)].map((part) => [part.value, part.ariaPressed, part.ariaDisabled, part.textContent])"""
 
 
 class History(ProfTest):
