@@ -36,7 +36,11 @@ def check_program(test, program, case, clock):
         seconds = seconds_under(report, name)
         test.assert_near(seconds, truth, TOLERANCE[clock])
         if ancestor != "-":
-            test.assertGreater(seconds_under(report, name, ancestor), ANCESTOR_SHARE * seconds)
+            whole = seconds_under(report, name, ancestor)
+            if whole <= ANCESTOR_SHARE * seconds:
+                stacks = test.shown("--format", "folded").splitlines()
+                broken = "\n".join(each for each in stacks if name in each and ancestor not in each)
+                test.fail(f"{whole} of {seconds} s are under {ancestor}, but not:\n{broken}")
 
 
 class Stress(harness.ProfTest):
