@@ -90,7 +90,7 @@ private:
                      moved = moved_growth(parts, total, total.growth - explained);
         Finding rest = whole;
         if (explained != 0 || moved != 0) {
-            Estimate left = total;
+            Estimate left = explained != 0 ? with_noise_of_rest(function, parts) : total;
             if (moved != 0) { // The other caller's samples bring their own noise.
                 left.margin *= std::sqrt(2.0);
                 left.bound *= std::sqrt(2.0);
@@ -140,6 +140,28 @@ private:
                                     std::max(0.0, claimed));
         }
         return std::clamp(explained, std::min(0.0, total.growth), std::max(0.0, total.growth));
+    }
+
+    /// A clock may give a total finely, and yet only samples tell how much of it the callees
+    /// explain.
+    Estimate with_noise_of_rest(uint32_t function, const std::vector<Part> &parts) const {
+        SeriesPair cost = evidence_.matched.functions[function].total;
+        std::vector<Part> unclaimed;
+        for (const Part &part : parts) {
+            if (claimed_[part.function] != 0)
+                evidence_.matched.add_part(cost, part, -1);
+            else
+                unclaimed.push_back(part);
+        }
+        Estimate total = findings_[function].total;
+        // Without a tree, the parts may add up to more than the total.
+        if (cost.base.mean() <= 0 || cost.next.mean() <= 0)
+            return total;
+        const Estimate rest = evidence_.model.of(cost, unclaimed);
+        total.margin = std::max(total.margin, rest.margin);
+        if (total.growth > 0) // Or nothing could be hiding in the rest.
+            total.bound = std::max(total.bound, rest.bound);
+        return total;
     }
 
     /// What the same callees lost under their other callers, if that is most of the change.

@@ -141,11 +141,7 @@ private:
                 if (std::abs(change.growth) <= change.*width)
                     continue;
                 parts.push_back(part);
-                const SeriesPair &self = matched_.functions[part.function].self;
-                cost.base.add(self.base,
-                              part.cost.base > 0 ? part.cost.base / self.base.mean() : 0);
-                cost.next.add(self.next,
-                              part.cost.next > 0 ? part.cost.next / self.next.mean() : 0);
+                matched_.add_part(cost, part);
             }
             // With nothing changed, nothing was lost either.
             return parts.empty() ? Estimate{.growth = HUGE_VAL} : evidence_.model.of(cost, parts);

@@ -188,11 +188,8 @@ Estimate DriftModel::of(const SeriesPair &cost, const std::vector<Part> &parts) 
     for (const Part &part : parts) {
         if (part.function == largest_steady_)
             largest -= part.cost.base;
-        if (!is_outlier_[part.function])
-            continue;
-        const SeriesPair &self = matched_.functions[part.function].self;
-        steady_rest.base.add(self.base, part.cost.base > 0 ? part.cost.base / self.base.mean() : 0);
-        steady_rest.next.add(self.next, part.cost.next > 0 ? part.cost.next / self.next.mean() : 0);
+        if (is_outlier_[part.function])
+            matched_.add_part(steady_rest, part);
     }
     const double steady_cost = steady_rest.base.mean();
     const bool is_broad = steady_cost >= clear_majority * matched_.whole.base.mean() &&

@@ -178,6 +178,12 @@ Part Matched::self_part(uint32_t function) const {
     return {function, {functions[function].self.base.mean(), functions[function].self.next.mean()}};
 }
 
+void Matched::add_part(SeriesPair &to, const Part &part, double sign) const {
+    const SeriesPair &self = functions[part.function].self;
+    to.base.add(self.base, part.cost.base > 0 ? sign * part.cost.base / self.base.mean() : 0);
+    to.next.add(self.next, part.cost.next > 0 ? sign * part.cost.next / self.next.mean() : 0);
+}
+
 std::vector<Part> Matched::parts_under(uint32_t function) const {
     std::vector<Part> parts;
     if (calls.empty()) {

@@ -51,6 +51,8 @@ struct Matched {
     std::vector<MatchedCall> calls; ///< Empty unless both sides have a tree.
 
     Part self_part(uint32_t function) const;
+    /// Adds a part's cost in each run, taking it to be a steady share of its function's.
+    void add_part(SeriesPair &to, const Part &part, double sign = 1) const;
     /// The self costs that make up a function's total. Without a tree, those of all functions that
     /// are small enough to be its callees.
     std::vector<Part> parts_under(uint32_t function) const;

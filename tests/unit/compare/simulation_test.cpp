@@ -323,6 +323,23 @@ TEST_CASE("coarse samples do not make an early stop blame the caller of a slower
     CHECK(found >= 196);
 }
 
+TEST_CASE("chance in the samples of a much slower function is not blamed on its caller") {
+    DriftingMachine machine{.walk = 0, .jitter = 0.005, .wobble = 0};
+    const Program brief = scaled(stages, 0.13);
+    SimulatedSide base(brief, 4), next(scaled(brief, 7, "main/checksum"), 4);
+    base.has_exact_whole = next.has_exact_whole = true;
+    int callers = 0, culprits = 0;
+    for (int trial = 0; trial < 2000; trial++)
+        for (const FunctionFinding &function :
+             record_separately(machine, base, next, 6).functions) {
+            callers += function.name == "main" && function.is_regression();
+            culprits += function.name == "checksum" && function.is_regression();
+        }
+    MESSAGE(callers, " callers were blamed");
+    CHECK(callers <= 4);
+    CHECK(culprits == 2000);
+}
+
 TEST_CASE("a small, steady regression does not end the runs while a large, erratic one is open") {
     DriftingMachine machine;
     const Program base = with(stages, {{"main/buffer", 5}});
