@@ -135,8 +135,8 @@ class Truth(FineClockTest):
 
 
 class InStepWithTheTick(harness.ProfTest):
-    def shares(self, clock, period_us):
-        self.collect("--clock", clock, program("in_step"), period_us)
+    def shares(self, clock, period_us, seconds=1):
+        self.collect("--clock", clock, program("in_step"), period_us, seconds)
         report = self.report("--calltree")
         return [seconds_under(report, name) for name in ("read_inputs", "control")], report
 
@@ -147,7 +147,8 @@ class InStepWithTheTick(harness.ProfTest):
     def test_the_fine_clock_is_not_misled(self):
         harness.need_clock("fine")
         for period_us in (1000, self.tick_us()):
-            seconds, report = self.shares("fine", period_us)
+            # Enough samples to put the tolerance at over four standard errors.
+            seconds, report = self.shares("fine", period_us, seconds=3)
             self.assert_near(*seconds, 0.25)
             self.assertEqual(message(report, "tick-bias"), "")
 

@@ -1,4 +1,4 @@
-/* in_step MICROSECONDS: wakes at that period for a second, and works a quarter of it in each of two
+/* in_step MICROSECONDS [SECONDS]: wakes at that period, and works a quarter of it in each of two
    functions. */
 #include <stdlib.h>
 #include <time.h>
@@ -27,7 +27,8 @@ __attribute__((noipa)) static void control(long ns) {
 
 int main(int count, char **arguments) {
     const long period = count > 1 ? atol(arguments[1]) * 1000 : 4000000;
-    for (long next = now(), end = next + 1000000000; next < end; next += period) {
+    const long seconds = count > 2 ? atol(arguments[2]) : 1;
+    for (long next = now(), end = next + seconds * 1000000000; next < end; next += period) {
         const struct timespec wake = {next / 1000000000, next % 1000000000};
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, NULL);
         read_inputs(period / 4);
