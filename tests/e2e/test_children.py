@@ -31,6 +31,7 @@ class Children(harness.ProfTest):
             ("--heap", "storm_in_allocations", "allocations", 2),
             ("--heap --follow off", "storm_in_allocations", "allocations", 2),
             ("--heap", "storm_on_a_local_stack", "allocations", 2),
+            ("--heap", "storm_on_a_disarming_stack", "allocations", 2),
             ("--io", "storm_in_writes", "io_calls", 1),
             ("--io --follow off", "storm_in_writes", "io_calls", 1),
         ):
@@ -54,14 +55,19 @@ class Children(harness.ProfTest):
         for clock in harness.clocks():
             self.collect("--clock", clock, program(), "wait_until_cancelled_by_libcs_thread")
 
-    def test_a_librarys_own_waits_run(self):
+    def test_a_librarys_own_waits_run_as_they_do_alone(self):
         source = "programs/unnoticed/wrapped_waits.c"
-        library = harness.build(source, "-shared", "-fPIC", "-DLIBRARY", name="libwaits.so")
-        called = self.collect(harness.build(source, library)).stdout.split()
-        self.assertEqual(called, ["wait", "waitpid", "waitpid", "wait3", "waitid"])
-        processes = self.report("--processes")["processes"]
-        self.assertEqual([each.get("signal") for each in processes].count(9), 4, processes)
-        self.assertEqual(len(processes), 5)
+        for sort, calls in (("LIBRARY", "wait waitpid waitpid wait3 waitid"), ("SHIM", "")):
+            library = harness.build(source, "-shared", "-fPIC", f"-D{sort}", name="libwaits.so")
+            target = harness.build(source, "-Wl,--no-as-needed", library)
+            done = self.collect(target, program("-static"), "burn_and_die")
+            self.assertEqual(done.stdout.split(), calls.split())
+            processes = self.report("--processes")["processes"]
+            self.assertEqual(len(processes), 9)  # A child has a row before and after its exec.
+            killed = [each for each in processes if each.get("signal") == 9]
+            self.assertEqual(len(killed), 4)
+            for child in killed:
+                self.assert_near(child["self"]["cpu"] / 1e9, 0.1, 0.2)
 
     def test_waitid_gives_a_childs_time_whatever_other_waits_do(self):
         static = {"STATIC_BUILD": str(program("-static"))}

@@ -42,6 +42,13 @@ class OldGlibc(harness.ProfTest):
         for name in ("library_constructor", "plugin_work", "library_destructor"):
             self.assertGreater(seconds_under(report, name), 0, name)
 
+    def test_waitpid_can_be_cancelled_although_wait4_cannot(self):
+        source, name = "programs/older_glibc/cancelled_wait.c", "libgcc_s.so.1"
+        flags = (*SHARED, *linked_against(OLDEST), "-DUNWINDER", f"-Wl,-soname,{name}")
+        unwinder = build(source, *flags, name=name)
+        program = build(source, "-pthread", *bringing(OLDEST), f"-Wl,-rpath,{unwinder.parent}")
+        self.assertEqual(self.collect(program).stdout, "ok\n")
+
     def test_objects_are_told_apart_as_they_come_and_go(self):
         self.check_loads()
 

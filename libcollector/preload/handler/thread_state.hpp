@@ -62,7 +62,8 @@ struct ThreadState {
     struct {
         long number, first_argument;
     } raw_call; ///< The last through `syscall`, whose code does not show the number.
-    stack_t program_signal_stack; ///< What the program gave to `sigaltstack`; size 0 for none.
+    stack_t program_signal_stack;  ///< What the program gave to `sigaltstack`; size 0 for none.
+    StackBounds kept_signal_stack; ///< Instead of that, one that the kernel had to keep.
 
     /// Outlive the thread, so that their memory is reused. Their owners reset them.
     void *slots[static_cast<size_t>(Slot::count)];

@@ -23,11 +23,11 @@ const link_map *last_at_start() {
 
 } // namespace
 
-bool does_dlsym_allocate() {
+bool is_glibc_before(int minor) {
     const char *release = gnu_get_libc_version();
-    int minor = 0;
-    std::from_chars(release + 2, release + 4, minor);
-    return release[0] == '2' && minor < 34;
+    int own_minor = 0;
+    std::from_chars(release + 2, release + 4, own_minor);
+    return release[0] == '2' && own_minor < minor;
 }
 
 void *find_without_dlsym(const void *behind, const char *name, const char *version) {

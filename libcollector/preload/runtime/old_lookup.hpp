@@ -7,7 +7,12 @@
 
 namespace prof::collector {
 
-PROF_EXPORT bool does_dlsym_allocate();
+/// Whether its release is older than 2.`minor`.
+PROF_EXPORT bool is_glibc_before(int minor);
+
+inline bool does_dlsym_allocate() {
+    return is_glibc_before(34);
+}
 
 /// The first definition among the objects that the program started with. If `behind` is given, only
 /// those count that follow the object with that dynamic section.

@@ -58,7 +58,7 @@ int spawn_shell(pid_t &child, const char *command, const posix_spawn_file_action
 
 int wait_for_shell(pid_t child) {
     int status = 0;
-    while (wait4(child, &status, 0, nullptr) < 0)
+    while (waitpid(child, &status, 0) < 0)
         if (errno != EINTR)
             return -1;
     return status;

@@ -59,6 +59,8 @@ void install_signal_stack(ThreadState &thread) {
     const bool replaced =
         (current.ss_flags & auto_disarm) == 0 && kernel::call(SYS_sigaltstack, &own, nullptr) == 0;
     thread.program_signal_stack = replaced ? current : no_stack;
+    const auto low = reinterpret_cast<uintptr_t>(current.ss_sp);
+    thread.kept_signal_stack = replaced ? StackBounds{} : StackBounds{low, low + current.ss_size};
 }
 
 bool is_on_program_signal_stack(const ThreadState &thread) {

@@ -158,11 +158,19 @@ static void storm_of_children_that_allocate(void) {
 }
 
 /* The handler's frame then lies above the one that it interrupts. */
-static void storm_on_a_local_stack(void) {
+static void make_storm_on_array(int flags) {
     char room[1 << 16];
-    CHECK(sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL) == 0);
+    CHECK(sigaltstack(&(stack_t){room, flags, sizeof room}, NULL) == 0);
     make_storm(NULL);
     CHECK(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0);
+}
+
+static void storm_on_a_local_stack(void) {
+    make_storm_on_array(0);
+}
+
+static void storm_on_a_disarming_stack(void) {
+    make_storm_on_array((int)(1U << 31)); /* SS_AUTODISARM */
 }
 
 static void storm_in_confined_frees(void) {
@@ -287,6 +295,7 @@ int main(int argc, char **argv) {
     SCENARIO(storm_in_writes);
     SCENARIO(storm_of_children_that_allocate);
     SCENARIO(storm_on_a_local_stack);
+    SCENARIO(storm_on_a_disarming_stack);
     SCENARIO(storm_in_confined_frees);
     SCENARIO(burn_and_die);
     SCENARIO(wait_in_threads);

@@ -1,5 +1,6 @@
-/* With LIBRARY, it has its own versions of the waits, as a sanitizer does. Otherwise it is a
- * program that takes a killed child with each of them. */
+/* With LIBRARY, it has its own versions of the waits, as a sanitizer does. With SHIM, it makes
+ * `wait4` of `waitpid`. Otherwise it is a program that takes a killed child with each wait. The
+ * child runs the program's arguments. */
 #include "burn.h"
 #include <dlfcn.h>
 #include <signal.h>
@@ -24,23 +25,30 @@ pid_t wait3(int *status, int options, struct rusage *usage) {
 int waitid(idtype_t type, id_t id, siginfo_t *info, int options) {
     return NEXT(waitid)(type, id, info, options);
 }
+#elif defined SHIM
+pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage) {
+    (void)usage;
+    puts("wait4");
+    return waitpid(pid, status, options);
+}
 #else
-static pid_t start_child(void) {
+static pid_t start_child(char **command) {
     const pid_t child = fork();
     if (child == 0)
-        raise(SIGKILL);
+        _exit(execv(command[0], command));
     return child;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    (void)argc;
     siginfo_t info;
-    pid_t child = start_child();
+    pid_t child = start_child(argv + 1);
     CHECK(wait(NULL) == child);
-    child = start_child();
+    child = start_child(argv + 1);
     CHECK(waitpid(child, NULL, 0) == child);
-    child = start_child();
+    child = start_child(argv + 1);
     CHECK(wait3(NULL, 0, NULL) == child);
-    child = start_child();
+    child = start_child(argv + 1);
     CHECK(waitid(P_ALL, 0, &info, WEXITED) == 0 && info.si_pid == child);
     return 0;
 }
