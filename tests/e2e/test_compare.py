@@ -315,9 +315,11 @@ class Running(CompareTest):
             self.assertGreater(row(report, "checksum")["base"], 0)
 
     def test_commands_that_write_a_file_take_turns_in_balanced_order(self):
-        commands = [f"echo {side} >> log; echo noise; {gate()} 20" for side in "AB"]
-        report = self.compare("--run", *commands, "--budget", "3s", "--fail-above", "0", status=3)
+        sides = (("A", 100), ("B", 200))
+        commands = [f"echo {side} >> log; echo noise; {gate()} {rounds}" for side, rounds in sides]
+        report = self.compare("--run", *commands, status=1)
         self.assertEqual(report["schedule"], "turns")
+        self.assertGreaterEqual(report["base"]["runs"], 2)
         order = (self.work / "log").read_text().replace("\n", "")
         self.assertEqual(order, ("AB" + "ABBA" * 500)[: 2 + 2 * report["base"]["runs"]])
 
