@@ -1,9 +1,9 @@
 // The printf and scanf families. Each variadic form calls libc's form that takes a va_list.
 #include "preload/kinds/io/stream_call.hpp"
+#include "preload/runtime/old_lookup.hpp"
 
 #include <cstdarg>
 #include <cstring>
-#include <gnu/libc-version.h>
 
 namespace prof::collector {
 namespace {
@@ -78,7 +78,7 @@ static auto c23_scan() {
 }
 
 [[gnu::constructor]] static void find_c23_scan() {
-    if (strverscmp(gnu_get_libc_version(), "2.38") >= 0)
+    if (!is_glibc_before(38))
         c23_scan();
 }
 
