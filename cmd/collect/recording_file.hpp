@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/files.hpp"
+#include "format/launcher.hpp"
 #include "store/recording.hpp"
 #include "writer/image_writer.hpp"
 

@@ -1,6 +1,7 @@
 #include "collect/supervise.hpp"
 
 #include "base/system.hpp"
+#include "format/launcher.hpp"
 #include "format/pause_clocks.hpp"
 #include "format/room.hpp"
 #include "output.hpp"

@@ -2,6 +2,7 @@
 
 #include "base/system.hpp"
 #include "base/typed_values.hpp"
+#include "format/launcher.hpp"
 
 #include <unordered_map>
 #include <variant>

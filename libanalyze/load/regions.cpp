@@ -1,3 +1,4 @@
+#include "format/regions.hpp"
 #include "load/rows.hpp"
 
 namespace prof::experiment {

@@ -1,6 +1,7 @@
 #include "load/time_grid.hpp"
 
 #include "base/wording.hpp"
+#include "format/regions.hpp"
 #include "model/spans.hpp"
 #include "store/steps.hpp"
 

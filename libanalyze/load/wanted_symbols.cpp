@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "base/typed_values.hpp"
 #include "base/wording.hpp"
+#include "format/launcher.hpp"
 #include "load/python_code.hpp"
 #include "store/frame_tree.hpp"
 #include "store/records.hpp"

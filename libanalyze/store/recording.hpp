@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/progress.hpp"
-#include "format/records.hpp"
+#include "format/launcher.hpp"
 #include "model/execution.hpp"
 #include "store/history.hpp"
 #include "store/records.hpp"

@@ -1,6 +1,7 @@
 #include "import/pprof/labels.hpp"
 
 #include "base/wording.hpp"
+#include "format/regions.hpp"
 
 #include <charconv>
 #include <fmt/format.h>

@@ -1,6 +1,7 @@
 // What the API and `--calls`, which is in another library, need from each other.
 #pragma once
 
+#include "format/regions.hpp"
 #include "preload/handler/log.hpp"
 #include "preload/runtime/kind.hpp"
 

@@ -1,5 +1,6 @@
 #include "preload/api/region_names.hpp"
 
+#include "format/regions.hpp"
 #include "preload/handler/log.hpp"
 
 #include <algorithm>

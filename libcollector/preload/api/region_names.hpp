@@ -1,6 +1,7 @@
 // The names of regions, each with the statistics of all its instances. Lock-free and bounded.
 #pragma once
 
+#include "format/regions.hpp"
 #include "preload/api/api.hpp"
 #include "preload/api/call_timer.hpp"
 

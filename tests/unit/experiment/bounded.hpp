@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "experiment/synthetic.hpp"
+#include "format/launcher.hpp"
 #include "store/queue_drain.hpp"
 #include "writer/image_writer.hpp"
 

@@ -4,6 +4,8 @@
 #include "base/files.hpp"
 #include "base/typed_values.hpp"
 #include "base/wording.hpp"
+#include "format/launcher.hpp"
+#include "format/regions.hpp"
 #include "store/folder.hpp"
 #include "store/recording.hpp"
 

@@ -1,4 +1,5 @@
 // The writer, as a client outside the target uses it.
+#include "format/launcher.hpp"
 #include "loaded.hpp"
 #include "writer/image_writer.hpp"
 

@@ -1,5 +1,5 @@
 #include "format/pause_clocks.hpp"
-#include "format/records.hpp"
+#include "format/regions.hpp"
 #include "preload/protocol/handoff.hpp"
 
 #include <doctest/doctest.h>

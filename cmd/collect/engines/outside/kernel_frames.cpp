@@ -1,6 +1,7 @@
 #include "collect/engines/outside/kernel_frames.hpp"
 
 #include "collect/engines/outside/process_space.hpp"
+#include "format/launcher.hpp"
 
 namespace prof::outside {
 

@@ -1,6 +1,7 @@
 #include "collect/engines/simulate/image_records.hpp"
 
 #include "base/wording.hpp"
+#include "format/regions.hpp"
 #include "load/callgrind/stacks.hpp"
 #include "symbols/elf/elf_file.hpp"
 

@@ -4,6 +4,7 @@
 #include "collect/engines/engine.hpp"
 #include "collect/engines/simulate/conversion.hpp"
 #include "collect/libraries.hpp"
+#include "format/launcher.hpp"
 
 #include <cstring>
 #include <filesystem>
