@@ -33,6 +33,9 @@ class Unnoticed(harness.ProfTest):
         report = self.check(target, {"cramped_handler_work": 0.3}, "-p", "0.2")
         self.assert_near(seconds_under(report, "cramped_handler_work", "main"), 0.3, 0.25)
 
+    def test_a_thread_keeps_its_alternate_stack_to_its_end(self):
+        self.check(program("ending_altstack"), {})
+
     def test_thread_endings(self):
         names = ("c11_work", "exiting_work", "cancelled_work", "outliving_work")
         report = self.check(program("thread_endings"), dict.fromkeys(names, 0.15))

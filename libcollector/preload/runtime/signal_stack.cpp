@@ -3,6 +3,8 @@
 #include "base/signal_set.hpp"
 #include "preload/runtime/errors.hpp"
 
+#include <utility>
+
 namespace prof::collector {
 namespace {
 
@@ -18,6 +20,19 @@ stack_t kernel_signal_stack() {
     stack_t current{};
     kernel::call(SYS_sigaltstack, nullptr, &current);
     return current;
+}
+
+/// Returns the old stack, and whether it was replaced. Call it with signals blocked: it swaps first
+/// and asks afterwards, which spares each thread two system calls.
+template <class Test>
+std::pair<stack_t, bool> replace_kernel_stack_if(const stack_t &wanted, Test is_replaceable) {
+    stack_t old{};
+    if (kernel::call(SYS_sigaltstack, &wanted, &old) != 0)
+        return {kernel_signal_stack(), false};
+    if (is_replaceable(old))
+        return {old, true};
+    kernel::call(SYS_sigaltstack, &old, nullptr);
+    return {old, false};
 }
 
 bool is_installed(const ThreadState &thread) {
@@ -54,10 +69,9 @@ long replace_program_stack(ThreadState &thread, const stack_t *wanted, stack_t *
 } // namespace
 
 void install_signal_stack(ThreadState &thread) {
-    const stack_t current = kernel_signal_stack(), own = collector_stack_of(thread);
     // Only the kernel can disarm a stack while a handler runs on it, so such a one stays.
-    const bool replaced =
-        (current.ss_flags & auto_disarm) == 0 && kernel::call(SYS_sigaltstack, &own, nullptr) == 0;
+    const auto [current, replaced] = replace_kernel_stack_if(
+        collector_stack_of(thread), [](stack_t old) { return (old.ss_flags & auto_disarm) == 0; });
     thread.program_signal_stack = replaced ? current : no_stack;
     const auto low = reinterpret_cast<uintptr_t>(current.ss_sp);
     thread.kept_signal_stack = replaced ? StackBounds{} : StackBounds{low, low + current.ss_size};
@@ -69,8 +83,9 @@ bool is_on_program_signal_stack(const ThreadState &thread) {
 }
 
 bool remove_signal_stack(ThreadState &thread) {
-    const stack_t programs = program_view(thread);
-    return !is_installed(thread) || kernel::call(SYS_sigaltstack, &programs, nullptr) == 0;
+    const auto is_own = [&](stack_t old) { return old.ss_sp == collector_stack_of(thread).ss_sp; };
+    const auto [old, replaced] = replace_kernel_stack_if(program_view(thread), is_own);
+    return replaced || !is_own(old);
 }
 
 } // namespace prof::collector
