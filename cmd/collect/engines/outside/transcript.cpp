@@ -81,8 +81,8 @@ void Transcript::end_image(uint32_t pid, Process &process, uint64_t time, format
         record->ended_paused = is_paused;
     }
     process.thread_count = 0;
-    // A process may have only so many mappings. The target's records can still be changed.
-    constexpr size_t most_ended_images = 256;
+    // Each keeps mappings, and its last chunk resident. The target's records can still be changed.
+    constexpr size_t most_ended_images = 16;
     if (pid != recording_.outcome().pid)
         ended_images_.push_back(process.log->number);
     spare_logs_.push_back(std::move(process.log));
