@@ -8,6 +8,18 @@
 #include <fmt/ranges.h>
 
 namespace prof {
+namespace {
+
+std::string error_text(const Metric &metric, double value, double error) {
+    // Beyond 100%, a ± would reach below zero.
+    if (error >= value)
+        return fmt::format("{} at most {}", metric.name,
+                           format_quantity(std::llround(value + error), metric.unit));
+    const double percent = std::max(0.1, 100 * error / value);
+    return fmt::format("{} ±{:.{}f}%", metric.name, percent, percent < 10 ? 1 : 0);
+}
+
+} // namespace
 
 std::optional<std::string> estimates_note(const Profile &profile, Values totals) {
     constexpr double deviations = 1.96;
@@ -27,8 +39,7 @@ std::optional<std::string> estimates_note(const Profile &profile, Values totals)
         const auto unseen = static_cast<double>(metric.period);
         const double error =
             deviations * std::sqrt(std::max(variance_of_estimate(metric, sums), unseen * unseen));
-        const double percent = std::max(0.1, 100 * error / sums.value);
-        errors.push_back(fmt::format("{} ±{:.{}f}%", metric.name, percent, percent < 10 ? 1 : 0));
+        errors.push_back(error_text(metric, sums.value, error));
     }
     if (interval == 0)
         return {};

@@ -83,6 +83,12 @@ class EstimateTest(ProfTest):
         peak = row(self.report("--functions"), "churned")["self"]["peak"]
         self.assert_near(peak / 20, 400_000, 0.14)
 
+    def test_a_count_that_samples_cannot_tell_gets_an_upper_bound(self):
+        one_large_block = ("dd", "if=/dev/zero", "of=/dev/null", "bs=64M", "count=1")
+        self.collect("--heap-interval", "512KiB", *one_large_block)
+        text = " ".join(self.shown("--functions").split())
+        self.assertRegex(text, r"confidence, allocations at most [\d,]+, allocated ±\d\.\d%")
+
     def test_every_output_says_that_they_are_estimates(self):
         report = self.record("steady", 100)
         metrics = {metric["name"]: metric for metric in report["metrics"]}
